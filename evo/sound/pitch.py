@@ -1,0 +1,111 @@
+"""Which note a sound plays, and how far out of tune it is: its partials vote for a fundamental."""
+
+from dataclasses import dataclass
+
+import librosa  # conversions only: the first use of 0.11's yin or piptrack compiles for over ten seconds
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+
+LOWEST, MIDDLE_C, HIGHEST = 21, 60, 108
+FRAME_SECONDS = 0.185  # parts the harmonics of the lowest note, and spans a cycle of vibrato
+MOST_PARTIALS = 40
+PITCHED_SHARE = 0.2  # of the power must stand clear of the noise, on harmonics
+
+
+@dataclass(frozen=True)
+class Pitch:
+    """A MIDI note, and how many cents sharp of it the sound is."""
+
+    note: int
+    cents: float
+    pitched: bool
+
+
+def find_pitch(audio: NDArray[np.float32], rate: int, note: int | None = None) -> Pitch:
+    """The pitch of mono audio. A given `note` is kept; its tuning is 0 unless the sound plays it in some octave."""
+    hertz, power, lobe = _spectrum(audio, rate)
+    partials, powers = _partials(hertz, power, lobe)
+    fundamental = _fundamental(partials, powers)
+    if powers @ _fit(partials / fundamental) <= PITCHED_SHARE * power.sum():
+        return Pitch(_resonance(hertz, power, lobe) if note is None else note, 0.0, pitched=False)
+    exact = float(librosa.hz_to_midi(_refined(fundamental, hertz, power, lobe)))
+    note = round(exact) if note is None else note
+    cents = 100 * ((exact - note + 6) % 12 - 6)
+    # A sound near a quarter tone may fairly be named by either neighbour.
+    return Pitch(note, min(max(cents, -50.0), 50.0) if abs(cents) < 60 else 0.0, pitched=True)
+
+
+def _spectrum(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats, float]:
+    """Frequencies, their power, and the hertz by which the window spreads a sine to either side."""
+    frame = round(FRAME_SECONDS * rate)
+    size = min(len(audio), frame)
+    lead = size // 4 if len(audio) > size else 0  # or the window would hide a brief sound
+    frames = sliding_window_view(np.pad(audio / np.abs(audio).max(), (lead, 0)), size)[:: frame // 4]
+    window = np.hanning(size).astype(np.float32)
+    frames = (frames - np.average(frames, axis=1, weights=window, keepdims=True)) * window
+    points = 2 << frame.bit_length()
+    # Averaging magnitudes, not powers, favours what rings on over the thump of the attack.
+    return np.fft.rfftfreq(points, 1 / rate), np.abs(np.fft.rfft(frames, points)).mean(axis=0) ** 2, 2 * rate / size
+
+
+def _band(hertz: Floats, centre: float, reach: float) -> slice:
+    return slice(*np.searchsorted(hertz, [centre - reach, centre + reach]))
+
+
+def _partials(hertz: Floats, power: Floats, lobe: float) -> tuple[Floats, Floats]:
+    """Frequency of each strong peak, and the power by which it stands clear of the noise around it."""
+    peaks = power * ((power >= np.roll(power, 1)) & (power >= np.roll(power, -1)) & (hertz > max(24, lobe)))
+    found = []
+    for _ in range(MOST_PARTIALS):
+        if peaks.max() <= 1e-5 * power.max():
+            break
+        centre = hertz[peaks.argmax()]
+        reach = max(lobe, 0.03 * centre)  # vibrato and chorus split a partial: take it whole
+        band = _band(hertz, centre, reach)
+        noise = np.quantile(power[_band(hertz, centre, max(4 * lobe, 0.2 * centre))], 0.3)
+        own = np.minimum(power[band], peaks.max())  # anything higher is the skirt of a stronger neighbour
+        clear = np.maximum(np.sqrt(own) - 3 * np.sqrt(noise), 0) ** 2
+        if clear.any():
+            found.append((np.average(hertz[band], weights=clear), clear.sum()))
+        peaks[_band(hertz, centre, 1.5 * reach)] = 0
+    partials, powers = np.reshape(found, (-1, 2)).T
+    return partials, powers
+
+
+def _harmonic(ratios: Floats) -> Floats:
+    return np.maximum(ratios.round(), 1)
+
+
+def _fit(ratios: Floats) -> Floats:
+    """1 on a harmonic, 0 between two. Higher ones get more room, for stiff strings."""
+    return np.exp(-0.5 * ((ratios - _harmonic(ratios)) / (0.045 * np.sqrt(_harmonic(ratios)))) ** 2)
+
+
+def _fundamental(partials: Floats, powers: Floats) -> float:
+    """Partials vote, by loudness, for the pitches they are harmonics of and against those above them."""
+    candidates = librosa.midi_to_hz(np.arange(LOWEST - 0.5, HIGHEST + 0.5, 0.05))
+    ratios = partials / candidates[:, None]
+    support = _fit(ratios) / np.sqrt(_harmonic(ratios))  # high harmonics count less, or subharmonics would tie
+    votes = support - 0.5 * (ratios < 0.75)
+    return float(candidates[np.argmax(votes @ powers**0.3)])
+
+
+def _refined(fundamental: float, hertz: Floats, power: Floats, lobe: float) -> float:
+    """Moves to the centre of the power around the harmonics, chiefly the low ones, which averages vibrato."""
+    for _ in range(4):
+        harmonic = _harmonic(hertz / fundamental)
+        near = np.abs(hertz - harmonic * fundamental) < np.minimum(np.maximum(0.07 * hertz, lobe), 0.4 * fundamental)
+        fundamental = float(np.average(hertz / harmonic, weights=near * power / harmonic**3))
+    return fundamental
+
+
+def _resonance(hertz: Floats, power: Floats, lobe: float) -> int:
+    """The note of the hump in a drum's spectrum, or middle C if there is none."""
+    centres = librosa.midi_to_hz(np.arange(LOWEST, HIGHEST + 1))
+    humps = np.array([power[_band(hertz, centre, max(lobe / 2, centre / 6))].mean() for centre in centres])
+    centre = centres[humps.argmax()]
+    below, above = power[hertz < centre / 2].mean(), power[_band(hertz, 5 * centre, 2 * centre)].mean()
+    return LOWEST + int(humps.argmax()) if humps.max() > max(2 * below, 30 * above) else MIDDLE_C
