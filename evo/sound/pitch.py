@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import librosa  # conversions only: the first use of 0.11's yin or piptrack compiles for over ten seconds
+import librosa
 import numpy as np
+import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -26,20 +27,22 @@ class Pitch:
 
 def find_pitch(audio: NDArray[np.float32], rate: int, note: int | None = None) -> Pitch:
     """The pitch of mono audio. A given `note` is kept; its tuning is 0 unless the sound plays it in some octave."""
-    hertz, power, lobe = _spectrum(audio, rate)
+    hertz, magnitudes, lobe = _spectra(audio, rate)
+    # Averaging magnitudes, not powers, favours what rings on over the thump of the attack.
+    power = magnitudes.mean(axis=0) ** 2
     partials, powers = _partials(hertz, power, lobe)
     fundamental = _fundamental(partials, powers)
     if powers @ _fit(partials / fundamental) <= PITCHED_SHARE * power.sum():
         return Pitch(_resonance(hertz, power, lobe) if note is None else note, 0.0, pitched=False)
-    exact = float(librosa.hz_to_midi(_refined(fundamental, hertz, power, lobe)))
+    exact = float(librosa.hz_to_midi(_tuned(fundamental, magnitudes, rate, lobe)))
     note = round(exact) if note is None else note
     cents = 100 * ((exact - note + 6) % 12 - 6)
     # A sound near a quarter tone may fairly be named by either neighbour.
     return Pitch(note, min(max(cents, -50.0), 50.0) if abs(cents) < 60 else 0.0, pitched=True)
 
 
-def _spectrum(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats, float]:
-    """Frequencies, their power, and the hertz by which the window spreads a sine to either side."""
+def _spectra(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats, float]:
+    """Frequencies, their magnitudes in each frame, and the hertz by which the window spreads a sine to either side."""
     frame = round(FRAME_SECONDS * rate)
     size = min(len(audio), frame)
     lead = size // 4 if len(audio) > size else 0  # or the window would hide a brief sound
@@ -47,8 +50,7 @@ def _spectrum(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats, fl
     window = np.hanning(size).astype(np.float32)
     frames = (frames - np.average(frames, axis=1, weights=window, keepdims=True)) * window
     points = 2 << frame.bit_length()
-    # Averaging magnitudes, not powers, favours what rings on over the thump of the attack.
-    return np.fft.rfftfreq(points, 1 / rate), np.abs(np.fft.rfft(frames, points)).mean(axis=0) ** 2, 2 * rate / size
+    return np.fft.rfftfreq(points, 1 / rate), np.abs(scipy.fft.rfft(frames, points)), 2 * rate / size
 
 
 def _band(hertz: Floats, centre: float, reach: float) -> slice:
@@ -90,15 +92,28 @@ def _fundamental(partials: Floats, powers: Floats) -> float:
     ratios = partials / candidates[:, None]
     support = _fit(ratios) / np.sqrt(_harmonic(ratios))  # high harmonics count less, or subharmonics would tie
     votes = support - 0.5 * (ratios < 0.75)
-    return float(candidates[np.argmax(votes @ powers**0.3)])
+    winner = float(candidates[np.argmax(votes @ powers**0.3)])
+    return 2 * winner if _is_sub_octave(partials / winner, powers) else winner
 
 
-def _refined(fundamental: float, hertz: Floats, power: Floats, lobe: float) -> float:
-    """Moves to the centre of the power around the harmonics, chiefly the low ones, which averages vibrato."""
+def _is_sub_octave(ratios: Floats, powers: Floats) -> bool:
+    """A lone sine under a stronger tone is a sub-oscillator: a true fundamental has odd harmonics too."""
+    harmonics, on_them = _harmonic(ratios), powers * _fit(ratios)
+    odd = on_them[(harmonics > 1) & (harmonics % 2 == 1)].sum()
+    return bool(on_them[harmonics == 1].sum() < on_them[harmonics == 2].sum() and odd < 1e-3 * powers.sum())
+
+
+def _tuned(fundamental: float, magnitudes: Floats, rate: int, lobe: float) -> float:
+    """The mean over time of the peaks near the harmonics, chiefly the low ones, which averages vibrato."""
+    magnitudes = magnitudes[len(magnitudes) > 2 :]  # the first frame has the attack in it, which pulls low peaks
+    roots = np.sqrt(np.sqrt(magnitudes.T))  # on this scale a Hann window's peak is the parabola that piptrack fits
+    hertz, heights = librosa.piptrack(S=roots, sr=rate, fmin=fundamental / 2, fmax=16 * fundamental, threshold=0.5)
+    hertz, power = hertz[heights > 0], heights[heights > 0] ** 8
     for _ in range(4):
         harmonic = _harmonic(hertz / fundamental)
         near = np.abs(hertz - harmonic * fundamental) < np.minimum(np.maximum(0.07 * hertz, lobe), 0.4 * fundamental)
-        fundamental = float(np.average(hertz / harmonic, weights=near * power / harmonic**3))
+        if near.any():
+            fundamental = float(np.average(hertz / harmonic, weights=near * power / harmonic**3))
     return fundamental
 
 

@@ -1,0 +1,1 @@
+"""Joins `evo` to DAWs, MIDI ports and audio devices. Knows no screen."""

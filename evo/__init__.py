@@ -1,0 +1,1 @@
+"""Finds sounds and melodies. Knows no socket, port or screen."""

@@ -1,0 +1,29 @@
+"""Where results go. Nothing is overwritten."""
+
+import itertools
+import re
+from pathlib import Path
+
+from evo.errors import UserError
+
+
+def file_name(text: str) -> str:
+    """What every system allows of a user's text in the name of a file."""
+    return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._") or "untitled"
+
+
+def unused(parent: Path, name: str) -> Path:
+    """`name`, or failing that `name-2`, `name-3` and so on."""
+    numbered = (parent / f"{name}-{number}" for number in itertools.count(2))
+    return next(path for path in itertools.chain([parent / name], numbered) if not path.exists())
+
+
+def output_folder(wanted: Path | None, otherwise: str) -> Path:
+    """Check a folder, but leave it to be made once there is something to put in it."""
+    if wanted is None:
+        return unused(Path(), file_name(otherwise))
+    # Finder and Explorer leave files of their own in a folder that the user sees as empty.
+    litter = (".DS_Store", "desktop.ini", "Thumbs.db")
+    if wanted.exists() and (not wanted.is_dir() or any(path.name not in litter for path in wanted.iterdir())):
+        raise UserError(f"{wanted} is in use. Give --out a new or empty folder.")
+    return wanted

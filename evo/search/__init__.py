@@ -1,0 +1,1 @@
+"""Search methods over any genome, and the map of what they find."""

@@ -1,0 +1,116 @@
+"""The map: the best individual in each cell of a grid over two descriptors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evo.search.individuals import Floats, Indices, Individuals
+
+SIDE = 20
+CELLS = SIDE * SIDE
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    low: float
+    high: float
+    logarithmic: bool = False
+
+    def place(self, values: NDArray[np.float32]) -> Floats:
+        """From 0 at `low` to 1 at `high`. What lies beyond goes to the edge."""
+        inside: Floats = values.astype(np.float64).clip(self.low, self.high)
+        if self.logarithmic:
+            return np.log(inside / self.low) / float(np.log(self.high / self.low))
+        return (inside - self.low) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """As Masuda and Saito define them, in section 5.2."""
+
+    coverage: float  # the share of cells that were reached
+    uniformity: float  # 1 - the Jensen-Shannon divergence, in bits, of all individuals' cells from an even spread
+    qd_score: float  # the sum over cells of 1 / error
+
+
+def _steps(places: Floats) -> Indices:
+    return np.minimum(places * SIDE, SIDE - 1).astype(np.intp)
+
+
+def _entropy(shares: Floats) -> float:
+    shares = shares[shares > 0]
+    return -float(np.sum(shares * np.log2(shares)))
+
+
+def winners(cells: Indices, errors: Floats) -> Indices:
+    """For each cell that occurs, in order, the index of its lowest error. The earlier wins a tie."""
+    order = np.lexsort((errors, cells))
+    return order[np.diff(cells[order], prepend=-1) > 0]
+
+
+class EliteMap:
+    """Keeps a grid for every pair of axes, so that `shown` can change at any time with no new search."""
+
+    def __init__(self, axes: Sequence[Axis], shown: Sequence[str]) -> None:
+        self.axes = tuple(axes)
+        self.shown = tuple(shown)
+        self._pairs = list(combinations(range(len(axes)), 2))
+        self.visits = np.zeros((len(self._pairs), CELLS), np.int64)
+        self._errors = np.full(self.visits.size, np.inf)
+        self._holders: Individuals
+
+    @property
+    def columns(self) -> list[int]:
+        """Where the shown axes are among an individual's descriptors."""
+        return [[axis.name for axis in self.axes].index(name) for name in self.shown]
+
+    @property
+    def _grid(self) -> int:
+        return self._pairs.index((min(self.columns), max(self.columns)))
+
+    @property
+    def best_error(self) -> float:
+        return float(self._errors.min())
+
+    def _all_places(self, descriptors: NDArray[np.float32]) -> Floats:
+        return np.column_stack([axis.place(values) for axis, values in zip(self.axes, descriptors.T, strict=True)])
+
+    def places(self, descriptors: NDArray[np.float32]) -> Floats:
+        """[individual, 2]: positions on the shown axes, from 0 to 1."""
+        return self._all_places(descriptors)[:, self.columns]
+
+    def cells(self, descriptors: NDArray[np.float32]) -> Indices:
+        """[individual, 2]: cells on the shown axes."""
+        return _steps(self.places(descriptors))
+
+    def add(self, found: Individuals) -> None:
+        if not self.visits.any():
+            self._holders = found[np.zeros(self.visits.size, np.intp)]  # any will do where the error is infinite
+        steps = _steps(self._all_places(found.descriptors))[:, self._pairs]  # [individual, grid, 2]
+        slots = (np.arange(len(self._pairs)) * CELLS + steps[..., 0] * SIDE + steps[..., 1]).ravel()
+        self.visits += np.bincount(slots, minlength=self.visits.size).reshape(self.visits.shape)
+        errors = found.errors.repeat(len(self._pairs))
+        better = np.flatnonzero(errors < self._errors[slots])
+        better = better[winners(slots[better], errors[better])]
+        self._errors[slots[better]] = errors[better]
+        self._holders[slots[better]] = found[better // len(self._pairs)]
+
+    def elites(self) -> Individuals:
+        """The holder of each filled cell on the shown axes."""
+        slots = self._grid * CELLS + np.arange(CELLS)
+        return self._holders[slots[np.isfinite(self._errors[slots])]]
+
+    def all_elites(self) -> Individuals:
+        """Everyone who holds a cell for some pair of axes."""
+        return self._holders[np.isfinite(self._errors)].distinct()
+
+    def metrics(self, errors: Floats) -> Metrics:
+        """For the shown axes, given the errors of their elites."""
+        visits = self.visits[self._grid]
+        spread, even = visits / visits.sum(), np.full(CELLS, 1 / CELLS)
+        divergence = _entropy((spread + even) / 2) - (_entropy(spread) + _entropy(even)) / 2
+        return Metrics(len(errors) / CELLS, 1 - divergence, float(np.sum(1 / np.maximum(errors, 1e-3))))

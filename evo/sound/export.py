@@ -1,0 +1,63 @@
+"""The files of a match folder."""
+
+import json
+import re
+import unicodedata
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evo.sound.figure import draw_map
+from evo.sound.match import Match
+from evo.sound.recording import write_wav
+from evo.sound.results import Results
+from evo.sound.settings import DAW_RATE, DESCRIPTORS
+from evo.synths.dx7 import sysex
+from evo.synths.dx7.voice import Voice
+from evo.synths.synth import named
+
+
+def voice_name(target: str, number: int) -> str:
+    """Such as "TRUMPET 01": what the DX7's ten ASCII characters can hold of the target's name."""
+    words = re.findall(r"[A-Z0-9]+", unicodedata.normalize("NFKD", target).encode("ascii", "ignore").decode().upper())
+    return f"{' '.join(words)[:7] or 'MATCH':7} {number:02}"
+
+
+def summary(match: Match, results: Results) -> dict[str, Any]:
+    """The contents of result.json."""
+    target, elites = match.target, results.elites
+    rows = zip(match.map.cells(elites.descriptors), elites.errors, elites.descriptors, elites.genomes, strict=True)
+    return {
+        "target": target.name,
+        "note": target.key,
+        "pitched": target.pitched,
+        "hold_seconds": target.hold,
+        "tuning_cents": target.cents,
+        **asdict(match.settings),
+        "axes": [asdict(match.map.axes[column]) for column in match.map.columns],
+        "target_descriptors": dict(zip(DESCRIPTORS, match.scorer.target_descriptors, strict=True)),
+        "evaluations": match.search.evaluations,
+        "seconds": round(match.search.seconds, 3),
+        "error": float(elites.errors[0]),
+        **asdict(results.metrics),
+        "elites": [
+            {
+                "cell": cell.tolist(),
+                "error": float(error),
+                "descriptors": dict(zip(DESCRIPTORS, descriptors.tolist(), strict=True)),
+                "parameters": named(match.scorer.synth.parameters, patch),
+            }
+            for cell, error, descriptors, patch in rows
+        ],
+    }
+
+
+def export(match: Match, results: Results, folder: Path) -> None:
+    patches = results.selection.genomes
+    voices = [Voice(voice_name(match.target.name, number), patch) for number, patch in enumerate(patches, 1)]
+    (folder / "best.syx").write_bytes(sysex.single(voices[0]))
+    (folder / "bank.syx").write_bytes(sysex.bank(voices))
+    (folder / "result.json").write_text(json.dumps(summary(match, results), indent=1) + "\n", encoding="utf-8")
+    write_wav(folder / "best.wav", match.scorer.play(patches[0]), DAW_RATE)
+    write_wav(folder / "target.wav", match.target.audio, DAW_RATE)
+    draw_map(match, results, folder / "map.png")

@@ -1,0 +1,97 @@
+"""A match: one search for one target, saved as it goes."""
+
+import time
+from collections.abc import Generator
+from dataclasses import asdict, replace
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+
+from evo.notes import note_hertz
+from evo.search.individuals import Individuals
+from evo.search.loop import Limits, Search
+from evo.search.map import EliteMap
+from evo.search.methods import METHODS
+from evo.search.vectors import VectorBreeder
+from evo.sound import results
+from evo.sound.descriptors import PAPER_AXES, fitted_axes
+from evo.sound.scoring import Scorer
+from evo.sound.settings import DAW_RATE, Settings
+from evo.sound.target import Target
+from evo.store import Run, SavedSearch
+from evo.synths.dx7.synth import DX7
+
+SYNTHS = {"dx7": DX7}
+KIND = "sound"
+SAVE_EVERY = 0.5  # seconds
+
+
+class Match:
+    """Make one with `start` or `resume`."""
+
+    def __init__(self, run: Run, saved: SavedSearch, scorer: Scorer) -> None:
+        self.run, self.scorer, self.target, self.settings = run, scorer, scorer.target, scorer.settings
+        self.space = scorer.synth.spaces[self.settings.space](self.target.key, self.target.pitched)
+        self.map = EliteMap(saved.axes, self.settings.axes)
+        rng = np.random.default_rng([self.settings.seed, saved.evaluations])
+        method = METHODS[self.settings.method](VectorBreeder(self.space.size), self.map, rng)
+        self.search = Search(method, saved.evaluations, saved.seconds)
+        self._id = saved.id
+        scorer.estimate(self.space.decode(np.ones((1, self.space.size), np.float32)))  # kernels load off the clock
+        if saved.elites:
+            elites = replace(saved.elites, genomes=self.space.encode(saved.elites.genomes))
+            self.map.add(elites)
+            self.map.visits[:] = saved.visits.reshape(self.map.visits.shape)
+            method.tell(elites)
+
+    @classmethod
+    def start(cls, run: Run, target: Target, settings: Settings, jobs: int) -> Self:
+        scorer = Scorer(SYNTHS[settings.synth], target, settings, jobs)
+        axes = fitted_axes(scorer.target_descriptors, note_hertz(target.key) if target.pitched else 0)
+        if settings.space.startswith("paper"):
+            axes = PAPER_AXES + axes[len(PAPER_AXES) :]
+        lane = run.add_lane(target.name)
+        facts = {name: value for name, value in vars(target).items() if name not in ("audio", "remarks")}
+        target_id = run.add_target(lane, facts, DAW_RATE, target.audio)
+        run.add_search(lane, target_id, KIND, asdict(settings), axes, np.dtype(np.uint8))
+        return cls(run, run.latest_search(KIND), scorer)
+
+    @classmethod
+    def resume(cls, run: Run, jobs: int, **changes: Any) -> Self:
+        """Carry on from the saved elites. `changes` may name the settings that leave their scores as they are."""
+        saved = run.latest_search(KIND)
+        facts, audio = run.target(saved.target)
+        settings = Settings(**saved.settings | changes)
+        run.set_settings(saved.id, asdict(settings))
+        return cls(run, saved, Scorer(SYNTHS[settings.synth], Target(audio=audio, **facts), settings, jobs))
+
+    def close(self) -> None:
+        self.scorer.close()
+
+    def generations(self, limits: Limits) -> Generator[None]:
+        """Search, pausing after each generation. Closing the iterator stops early, with all saved."""
+        unsaved: list[Individuals] = []
+        saved_at = -SAVE_EVERY
+        try:
+            for found in self.search.generations(lambda genes: self.scorer.estimate(self.space.decode(genes)), limits):
+                unsaved.append(found)
+                if time.monotonic() - saved_at >= SAVE_EVERY:
+                    saved_at = time.monotonic()
+                    self._save(unsaved)
+                yield
+        finally:
+            self._save(unsaved)
+
+    def _save(self, unsaved: list[Individuals]) -> None:
+        if unsaved:
+            found = reduce(add, unsaved)
+            unsaved.clear()
+            found = replace(found, genomes=self.space.decode(found.genomes))
+            self.run.record(self._id, found, self.map, self.search.evaluations, self.search.seconds)
+
+    def results(self) -> results.Results:
+        found = results.confirm(self.map, self.space, self.scorer)
+        self.run.record_true_errors(self._id, found.confirmed)
+        return found

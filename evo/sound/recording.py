@@ -1,0 +1,112 @@
+"""Audio files: taking one sound out of one, reading no more than that needs, and writing one."""
+
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from evo.errors import UserError
+from evo.synths.synth import Audio
+
+SUFFIXES = (".wav", ".wave", ".aif", ".aiff", ".aifc", ".flac", ".mp3", ".ogg", ".oga", ".opus")
+SECONDS = 4.0
+ONSET = 0.01  # a sound starts with its first sample within 40 dB of its peak
+SILENCE = 1e-4  # -80 dBFS, which is above dither
+ROOM_NOISE = 0.03  # what stays under this may be only the wait for a sound, so the search for one goes on
+LONGEST_WAIT = 600  # seconds
+CANCELLING = 0.1  # the share of the channels' energy under which their mix no longer stands for them
+
+BLOCK_SECONDS = 0.25
+BLOCKS = 18  # from the one with the onset: SECONDS, and room for a flat sound to shrink when it is brought to pitch
+
+
+@dataclass(frozen=True)
+class Recording:
+    audio: Audio  # mono, from at most one block before the onset
+    rate: int
+    start: float = 0  # seconds into the file
+    remarks: tuple[str, ...] = ()
+
+
+def onset(audio: Audio) -> int:
+    level = np.abs(audio)
+    return int(np.argmax(level >= ONSET * level.max()))
+
+
+def _noise_gate(peaks: Audio) -> float:
+    """A level above the steady noise that a take opens with, if a sound then leaps out of it. Otherwise 0."""
+    steady = int(np.argmax(peaks > 2 * peaks[0]))
+    return 2 * float(peaks[0]) if steady >= 2 and peaks[steady : steady + 2].max() >= 10 * peaks[0] else 0
+
+
+def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, float]:
+    """The block in which the first sound starts, and a noise gate if the usual rule would start it earlier."""
+    peaks = np.empty(0, np.float32)
+    first, gate = 0, 0.0
+    for start in range(0, frames, block):
+        peaks = np.append(peaks, np.abs(file.read(min(block, frames - start), "float32")).max(initial=0))
+        if not np.isfinite(peaks[-1]):
+            raise UserError(f"{file.name} has samples that are not finite numbers. Export it again.")
+        gate = _noise_gate(peaks) if _noise_gate(peaks) > ONSET * peaks.max() else 0
+        first = int(np.argmax(peaks >= max(gate, ONSET * peaks.max())))
+        if peaks.max() >= ROOM_NOISE and len(peaks) >= first + BLOCKS:
+            break
+    return first, gate
+
+
+def _mono(channels: Audio) -> tuple[Audio, tuple[str, ...]]:
+    mix = channels.mean(axis=1)
+    energies = np.square(channels, dtype=np.float64).sum(axis=0)
+    if np.square(mix, dtype=np.float64).sum() >= CANCELLING * energies.mean():
+        return mix, ()
+    loudest = int(energies.argmax())
+    return channels[:, loudest].copy(), (f"The channels cancel in mono, so only channel {loudest + 1} is used.",)
+
+
+def _read(file: soundfile.SoundFile, start: float, length: float) -> Recording:
+    rate = file.samplerate
+    if not file.frames:
+        raise UserError(f"{file.name} holds no audio. Choose another file.")
+    if start * rate >= file.frames:
+        raise UserError(f"{file.name} ends at {file.frames / rate:.2f} s. Give an earlier --start.")
+    begin = file.seek(int(start * rate))
+    end = int(min(file.frames, begin + max(length * rate, 1)))
+    block = math.ceil(BLOCK_SECONDS * rate)
+    first, gate = _scan(file, block, min(end - begin, LONGEST_WAIT * rate))
+
+    begin = file.seek(begin + first * block)
+    audio, remarks = _mono(file.read(min(end - begin, BLOCKS * block), "float32", always_2d=True))
+    if not len(audio) or np.ptp(audio) < 2 * SILENCE:
+        part = " in the part that was read" if start or min(end, LONGEST_WAIT * rate) < file.frames else ""
+        raise UserError(f"{file.name} is silent{part}: no sound reaches -80 dBFS. Choose another file or --start.")
+    noise = int(np.argmax(np.abs(audio) >= gate))
+    return Recording(audio[noise:], rate, (begin + noise) / rate, remarks)
+
+
+def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
+    """The first sound within `length` seconds of `start`."""
+    with path.open("rb") as raw:  # for the system's own words on a file that is missing or forbidden
+        if not raw.read(1):
+            raise UserError(f"{path} is empty. Choose another file.")
+    try:
+        with soundfile.SoundFile(path) as file:
+            return _read(file, start, length)
+    except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a name that ends in .raw
+        raise UserError(f"{path} is damaged, or is not audio. Use a WAV, AIFF, FLAC, MP3 or Ogg file.") from error
+
+
+def audio_files(folder: Path) -> list[Path]:
+    """Not those in subfolders, nor hidden ones such as macOS's "._" companions."""
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    if not paths:
+        raise UserError(f"{folder} has no WAV, AIFF, FLAC, MP3 or Ogg files. Name a file, or another folder.")
+    return paths
+
+
+def write_wav(path: Path, audio: Audio, rate: int) -> None:
+    encoded = io.BytesIO()  # so that a full disk gives the system's own error
+    soundfile.write(encoded, audio, rate, "PCM_24", format="WAV")
+    path.write_bytes(encoded.getvalue())

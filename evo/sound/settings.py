@@ -1,0 +1,33 @@
+"""The choices that define a match. Quick to import, so that a command line can list them."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+DAW_RATE = 44100
+DEFAULT_SECONDS = 20
+DEFAULT_PATIENCE = 20_000
+
+SYNTHS = ("dx7",)
+METHODS = ("auto", "ga", "ns-gc", "ns-lc", "map-elites")
+SPACES = ("full", "paper-3op", "paper-6op")
+LOSSES = ("loudness", "lsd")
+DESCRIPTORS = {  # the unit, and what the low and the high end sound like
+    "centroid": ("Hz", "dark", "bright"),
+    "flatness": ("dB", "pure", "noisy"),
+    "attack": ("s", "sharp", "soft"),
+    "decay": ("s", "short", "long"),
+    "inharmonicity": ("0 to 1", "harmonic", "clangorous"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    synth: str = "dx7"
+    method: str = "auto"
+    space: str = "full"
+    loss: str = "loudness"
+    axes: Sequence[str] = ("flatness", "centroid")  # across, and up
+    rate: int = DAW_RATE
+    velocity: int = 80
+    seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))

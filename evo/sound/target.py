@@ -1,0 +1,61 @@
+"""A sound made ready to match: trimmed, brought to pitch, and with the note that would play it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from evo.errors import UserError
+from evo.sound.pitch import find_pitch
+from evo.sound.recording import SECONDS, Recording, onset
+from evo.sound.release import find_hold
+from evo.sound.settings import DAW_RATE
+from evo.synths.synth import Audio
+
+SHORTEST = 0.005  # seconds
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    audio: Audio  # mono at DAW_RATE, from the onset
+    key: int
+    pitched: bool
+    cents: int  # how sharp the recording was
+    hold: float
+    remarks: tuple[str, ...] = ()
+
+    def at_rate(self, rate: int) -> Audio:
+        return _resample(self.audio, DAW_RATE, rate)
+
+
+def _resample(audio: Audio, rate: int, new_rate: int) -> Audio:
+    resampled: Audio = audio if rate == new_rate else soxr.resample(audio, rate, new_rate)
+    return resampled
+
+
+def _from_onset(recording: Recording, cents: int = 0) -> Audio:
+    """Taking more samples of a sharp sound, and playing them at the usual rate, brings it down to pitch."""
+    audio = _resample(recording.audio, recording.rate, round(DAW_RATE * 2 ** (cents / 1200)))
+    return audio[onset(audio) :] if len(audio) else audio
+
+
+def prepare(name: str, recording: Recording, key: int | None = None, hold: float | None = None) -> Target:
+    """`key` and `hold` overrule what is found."""
+    most = int(SECONDS * DAW_RATE)
+    audio = _from_onset(recording)
+    if len(audio) < SHORTEST * DAW_RATE:
+        raise UserError(f"The sound in {name} lasts under {1000 * SHORTEST:.0f} ms. Choose a longer one.")
+    remarks = recording.remarks
+    if len(audio) > most + 0.01 * DAW_RATE:
+        begin = recording.start + onset(recording.audio) / recording.rate
+        remarks += (f"Using the first {SECONDS:.0f} s after the onset at {begin:.2f} s; --start picks another part.",)
+
+    peak = float(np.abs(audio).max())
+    gain = np.float32(1 / peak if peak > 2 else 1)  # floats that were saved on an integer scale
+    pitch = find_pitch(gain * audio[:most], DAW_RATE, key)
+    cents = round(pitch.cents)
+    audio = gain * _from_onset(recording, cents)[:most]
+    if hold is None:
+        hold = round(find_hold(audio, DAW_RATE), 3)
+    return Target(name, audio, pitch.note, pitch.pitched, cents, hold, remarks)

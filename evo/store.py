@@ -1,0 +1,206 @@
+"""The run file: one SQLite database that holds a set. docs/run-file.md describes the format."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evo.errors import UserError
+from evo.search.individuals import Individuals
+from evo.search.map import Axis, EliteMap
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"Ecot")
+KEEP_ALL = 500_000  # individuals of one search; of the later ones, only those that hold a cell are kept
+
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE lanes (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
+CREATE TABLE targets (
+    id INTEGER PRIMARY KEY, lane INTEGER NOT NULL REFERENCES lanes,
+    facts TEXT NOT NULL, rate INTEGER NOT NULL, audio BLOB NOT NULL
+);
+CREATE TABLE searches (
+    id INTEGER PRIMARY KEY, lane INTEGER NOT NULL REFERENCES lanes, target INTEGER REFERENCES targets,
+    kind TEXT NOT NULL, settings TEXT NOT NULL, axes TEXT NOT NULL, value_type TEXT NOT NULL,
+    evaluations INTEGER NOT NULL DEFAULT 0, seconds REAL NOT NULL DEFAULT 0,
+    elites TEXT NOT NULL DEFAULT '[]', visits BLOB NOT NULL DEFAULT x''
+);
+CREATE TABLE individuals (
+    search INTEGER NOT NULL REFERENCES searches, serial INTEGER NOT NULL,
+    error REAL NOT NULL, true_error REAL, descriptors BLOB NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (search, serial)
+) WITHOUT ROWID;
+COMMIT;
+"""
+_IS_ELITE = "serial IN (SELECT json_each.value FROM searches, json_each(elites) WHERE searches.id = :search)"
+
+
+@dataclass(frozen=True)
+class SavedSearch:
+    id: int
+    target: int
+    settings: dict[str, Any]
+    axes: tuple[Axis, ...]
+    evaluations: int
+    seconds: float
+    visits: NDArray[np.int64]
+    elites: Individuals | None  # with stored values, such as patches, in place of genomes
+
+
+class Run:
+    """An open run file. Each method is one transaction, and no other program can open the file meanwhile."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self.path = path
+        path.open("xb" if create else "rb").close()  # for the system's own words on what is wrong with the path
+        self._database = sqlite3.connect(path, timeout=0.2)
+        try:
+            with self._transaction() as database:
+                database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;")
+                if create:
+                    database.executescript(_SCHEMA)
+                database.execute("BEGIN EXCLUSIVE")
+                self._check_format()
+        except UserError:
+            self.close()
+            raise
+
+    def _check_format(self) -> None:
+        application, version = self._row("SELECT * FROM pragma_application_id, pragma_user_version")
+        if application != APPLICATION_ID:
+            raise UserError(f"{self.path} is not an Ecotone run. Choose the run.ecotone of a match.")
+        if version > FORMAT:
+            raise UserError(f"{self.path} is of format {version}, and this Ecotone reads {FORMAT}. Upgrade Ecotone.")
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._database:
+                yield self._database
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                problem = "is open in another program. Close it there first."
+            elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                problem = f"cannot be written: {error}. What it held is safe; move it, or free some space."
+            else:
+                problem = f"is damaged, or is not an Ecotone run ({error}). Use another copy."
+            raise UserError(f"{self.path} {problem}") from error
+
+    def _row(self, query: str, *values: object) -> tuple[Any, ...]:
+        row: tuple[Any, ...] | None = self._database.execute(query, values).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a part is missing")
+        return row
+
+    def _insert(self, table: str, **values: object) -> int:
+        marks = ", ".join("?" * len(values))
+        query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING id"
+        return int(self._row(query, *values.values())[0])
+
+    def copy(self, path: Path) -> Self:
+        other = type(self)(path, create=True)
+        with other._transaction() as database:
+            self._database.backup(database)
+        return other
+
+    def add_lane(self, name: str) -> int:
+        with self._transaction():
+            return self._insert("lanes", name=name)
+
+    def add_target(self, lane: int, facts: Mapping[str, Any], rate: int, audio: NDArray[np.float32]) -> int:
+        with self._transaction():
+            samples = audio.astype("<f4").tobytes()
+            return self._insert("targets", lane=lane, facts=json.dumps(facts), rate=rate, audio=samples)
+
+    def target(self, target: int) -> tuple[dict[str, Any], NDArray[np.float32]]:
+        with self._transaction():
+            facts, audio = self._row("SELECT facts, audio FROM targets WHERE id = ?", target)
+        return json.loads(facts), np.frombuffer(audio, "<f4").copy()
+
+    def add_search(
+        self,
+        lane: int,
+        target: int | None,
+        kind: str,
+        settings: Mapping[str, Any],
+        axes: tuple[Axis, ...],
+        value_type: np.dtype[Any],
+    ) -> int:
+        with self._transaction():
+            described = {"settings": json.dumps(settings), "axes": json.dumps([asdict(axis) for axis in axes])}
+            return self._insert("searches", lane=lane, target=target, kind=kind, value_type=value_type.str, **described)
+
+    def latest_search(self, kind: str) -> SavedSearch:
+        with self._transaction() as database:
+            search, target, settings, axes, value_type, evaluations, seconds, visits = self._row(
+                "SELECT id, target, settings, axes, value_type, evaluations, seconds, visits FROM searches"
+                " WHERE kind = ? ORDER BY id DESC",
+                kind,
+            )
+            rows = database.execute(
+                f"SELECT serial, value, error, descriptors FROM individuals WHERE search = :search AND {_IS_ELITE}",
+                {"search": search},
+            ).fetchall()
+        return SavedSearch(
+            search,
+            target,
+            json.loads(settings),
+            tuple(Axis(**axis) for axis in json.loads(axes)),
+            evaluations,
+            seconds,
+            np.frombuffer(visits, "<i8"),
+            _individuals(rows, value_type) if rows else None,
+        )
+
+    def set_settings(self, search: int, settings: Mapping[str, Any]) -> None:
+        with self._transaction() as database:
+            database.execute("UPDATE searches SET settings = ? WHERE id = ?", (json.dumps(settings), search))
+
+    def record(self, search: int, found: Individuals, elite_map: EliteMap, evaluations: int, seconds: float) -> None:
+        """Save what a search has found since the last time, with values such as patches in place of genomes."""
+        elites = elite_map.all_elites().serials
+        found = found[(found.serials < KEEP_ALL) | np.isin(found.serials, elites)]
+        found = replace(found, descriptors=found.descriptors.astype("<f4"))
+        with self._transaction() as database:
+            database.executemany(
+                f"INSERT INTO individuals (search, serial, error, descriptors, value) VALUES ({search:d}, ?, ?, ?, ?)",
+                zip(found.serials.tolist(), found.errors.tolist(), found.descriptors, found.genomes, strict=True),
+            )
+            database.execute(
+                "UPDATE searches SET evaluations = ?, seconds = ?, elites = ?, visits = ? WHERE id = ?",
+                (evaluations, seconds, json.dumps(elites.tolist()), elite_map.visits.astype("<i8").tobytes(), search),
+            )
+            database.execute(
+                f"DELETE FROM individuals WHERE search = :search AND serial >= {KEEP_ALL} AND NOT {_IS_ELITE}",
+                {"search": search},
+            )
+
+    def record_true_errors(self, search: int, confirmed: Individuals) -> None:
+        with self._transaction() as database:
+            database.executemany(
+                f"UPDATE individuals SET true_error = ? WHERE search = {search:d} AND serial = ?",
+                zip(confirmed.errors.tolist(), confirmed.serials.tolist(), strict=True),
+            )
+
+
+def _individuals(rows: list[tuple[Any, ...]], value_type: str) -> Individuals:
+    serials, values, errors, descriptors = zip(*rows, strict=True)
+    return Individuals(
+        np.array(serials),
+        np.array([np.frombuffer(value, value_type) for value in values]),
+        np.array(errors),
+        np.array([np.frombuffer(row, "<f4") for row in descriptors]),
+    )

@@ -1,0 +1,1 @@
+"""The Yamaha DX7, as Dexed plays it."""

@@ -1,0 +1,225 @@
+"""The batch engine: Dexed's Mark I engine in floating point, with one voice in each vector lane.
+
+Feedback makes an operator serial in time, so voices go across the lanes, not samples. Signals are in Dexed's own
+units and are rounded where it rounds, because that is what a quiet or a pure voice's spectrum consists of.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evo.jit import helper, kernel
+from evo.lanes import LANES, Lanes, aligned, floats, floor, load, prefetch, rint, store, transpose, trunc
+from evo.synths.dx7 import control
+from evo.synths.dx7.algorithms import LOOP_END, OPERATORS, OUTPUT, ROUTES
+from evo.synths.dx7.tables import BLOCK, DC_BLOCKER, PLUGIN_GAIN
+from evo.synths.dx7.voice import INDEX, OPERATOR_STARTS
+from evo.synths.synth import Audio, Note, Patches
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+ALGORITHM, FEEDBACK, TRANSPOSE = INDEX["ALGORITHM"], INDEX["FEEDBACK"], INDEX["TRANSPOSE"]
+
+STEPS = 4096  # of phase in a cycle, and of amplitude in a full-level operator; one of amplitude moves the phase by two
+SILENT = 16384  # attenuation is in 1024ths of a doubling
+INAUDIBLE = SILENT - 100
+AMPLITUDES = (2 * STEPS * 2 ** (-np.arange(1, SILENT + 1024) / 1024)).astype(np.float32)
+RAMPS = (2 ** (-np.arange(-512, 512) / 1024)).astype(np.float32)
+STRIDE = LANES  # samples that one operator computes before the next: few enough that all six stay in the L1 cache
+TAIL_SECONDS = 0.2  # by when the DC blocker has come to rest
+_SLOTS = np.arange(6)[:, None]
+
+
+class _Plan(NamedTuple):
+    """All that is known about a note before its first sample."""
+
+    levels: Ints  # [slot, lane, block]
+    bends: Ints  # [lane, block]
+    pitches: Ints  # [slot, lane]
+    follows_bend: Ints  # [slot, lane]: 0 at a fixed frequency
+    jumps: Ints  # [slot, lane]: 1 where a level moves at once, as in Mark I's long feedback loops
+    routes: Floats  # [slot, source slot, lane]
+    feedback: Floats  # [source slot, lane]
+
+
+class _Operators(NamedTuple):
+    """Running state, each [slot, lane]."""
+
+    phase: Ints
+    step: Ints
+    attenuation: Ints  # at the end of the block
+    amplitude: Floats
+    ramp: Floats  # what the amplitude is multiplied by at each sample
+    outputs: Floats  # [time, slot, lane]
+
+
+@kernel
+def _fill_plan(plan: _Plan, patches: NDArray[np.int64], key: int, velocity: int, release: int, rate: int) -> None:
+    tremolo = np.empty(plan.bends.shape[1], np.int32)
+    for lane in range(len(patches)):
+        patch = patches[lane]
+        played = min(max(key + patch[TRANSPOSE] - 24, 0), 127)
+        control.lfo(patch, rate, plan.bends[lane], tremolo)
+        control.add_pitch_envelope(patch, release, rate, plan.bends[lane])
+        for slot in range(6):
+            operator = patch[OPERATOR_STARTS[OPERATORS[patch[ALGORITHM], slot]] :]
+            control.envelope(operator, played, velocity, release, rate, plan.levels[slot, lane])
+            control.apply_tremolo(operator, tremolo, plan.levels[slot, lane])
+            plan.pitches[slot, lane] = control.operator_pitch(operator, played)
+            plan.follows_bend[slot, lane] = 1 - operator[control.FIXED]
+
+
+def _plan(patches: Patches, note: Note, rate: int, blocks: int) -> _Plan:
+    algorithms, depths = patches[:, ALGORITHM], patches[:, FEEDBACK]
+    plan = _Plan(
+        levels=np.zeros((6, LANES, blocks), np.int32),
+        bends=np.zeros((LANES, blocks), np.int32),
+        pitches=np.zeros((6, LANES), np.int32),
+        follows_bend=np.zeros((6, LANES), np.int32),
+        jumps=np.zeros((6, LANES), np.int32),
+        routes=aligned(OUTPUT + 1, 6),
+        feedback=aligned(3),
+    )
+    plan.routes[..., : len(patches)] = np.moveaxis(2 * ROUTES[algorithms], 0, -1)
+    weakened = (LOOP_END[algorithms] > 0) | (algorithms == 31)  # Mark I quarters the feedback of 4, 6 and 32
+    plan.feedback[LOOP_END[algorithms], np.arange(len(patches))] = (depths > 0) * 2.0 ** (depths - 8.0 - 2 * weakened)
+    plan.jumps[:, : len(patches)] = (depths > 0) & (_SLOTS > 0) & (LOOP_END[algorithms] >= _SLOTS)
+    release = -(-int(note.hold * rate) // BLOCK)
+    _fill_plan(plan, patches.astype(np.int64), note.key, note.velocity, release, rate)
+    return plan
+
+
+@helper
+def _phase_step(pitch: int, octave: NDArray[np.int64]) -> int:
+    """Interpolated in a table of the octave above 2**20 Hz, with Dexed's rounding: slow beats depend on it."""
+    place = pitch >> 14 & 1023
+    step = octave[place] + ((octave[place + 1] - octave[place]) * (pitch & 16383) >> 14)
+    return int(step >> (20 - (pitch >> 24)) << 8)
+
+
+@helper
+def _start_block(plan: _Plan, block: int, octave: NDArray[np.int64], operators: _Operators) -> None:
+    for lane in range(LANES):
+        bend = plan.bends[lane, block]
+        if block == 0 or bend != plan.bends[lane, block - 1]:
+            for slot in range(6):
+                pitch = plan.pitches[slot, lane] + bend * plan.follows_bend[slot, lane]
+                operators.step[slot, lane] = _phase_step(pitch, octave)
+    for slot in range(6):
+        for lane in range(LANES):
+            end = SILENT - (plan.levels[slot, lane, block] >> 14)
+            start = end if plan.jumps[slot, lane] else operators.attenuation[slot, lane]
+            operators.attenuation[slot, lane] = end
+            operators.amplitude[slot, lane] = AMPLITUDES[np.uint64(start)] * (min(start, end) <= INAUDIBLE)
+            operators.ramp[slot, lane] = RAMPS[np.uint64(512 + ((end - start + BLOCK // 2) >> 6))]
+
+
+@helper
+def _wave(phase: Lanes, modulation: Lanes, amplitude: Lanes) -> Lanes:
+    """One sample of an operator. `phase` wraps at 32 bits, and `modulation` is in steps."""
+    x = floor(floats(phase) * (STEPS / 2**32) + modulation) * (1 / STEPS) + 0.5 / STEPS
+    x = x - rint(x)
+    square = x * x
+    fourth = square * square
+    # sin(2 pi x) / x on [-1/2, 1/2], to within a fortieth of a step; grouped so that few steps wait for others
+    sine = (32.781385 * fourth + (81.366814 - 74.477997 * square)) * fourth + (6.2830558 - 41.331214 * square)
+    return floor(amplitude * x * sine)
+
+
+@helper
+def _input(routes: Floats, outputs: Floats, slot: int, time: int) -> Lanes:
+    total = load(routes, (slot, 0)) * load(outputs, (time, 0))
+    for source in range(1, slot):
+        total += load(routes, (slot, source)) * load(outputs, (time, source))
+    return total
+
+
+@helper
+def _sample(operators: _Operators, slot: int, time: int, modulation: Lanes) -> Lanes:
+    phase = load(operators.phase, (slot,))
+    amplitude = load(operators.amplitude, (slot,)) * load(operators.ramp, (slot,))
+    store(operators.phase, (slot,), phase + load(operators.step, (slot,)))
+    store(operators.amplitude, (slot,), amplitude)
+    output = _wave(phase, modulation, amplitude)
+    store(operators.outputs, (time, slot), output)
+    return output
+
+
+@helper
+def _run(operators: _Operators, routes: Floats, slot: int) -> None:
+    for time in range(STRIDE):
+        _sample(operators, slot, time, _input(routes, operators.outputs, slot, time))
+
+
+@kernel
+def _synthesise(
+    plan: _Plan,
+    operators: _Operators,
+    mix: Floats,
+    long_loop: bool,
+    blocks: int,
+    octave: NDArray[np.int64],
+    pole: float,
+    audio: Audio,
+) -> None:
+    routes, outputs = plan.routes, operators.outputs
+    looped = looped_before = dry = wet = floats(0)
+    for block in range(blocks):
+        _start_block(plan, block, octave, operators)
+        for offset in range(0, BLOCK, STRIDE):
+            row = (block * BLOCK + offset) // LANES
+            # Each sample of slot 0 waits for the one before, so the next two slots and the prefetch cost little here.
+            for time in range(STRIDE):
+                prefetch(audio, (min(time, len(audio) - 1), row))
+                output = _sample(operators, 0, time, looped + looped_before)
+                looped_before, looped = looped, output * load(plan.feedback, (0,))
+                second = _sample(operators, 1, time, _input(routes, outputs, 1, time))
+                third = _sample(operators, 2, time, _input(routes, outputs, 2, time))
+                if long_loop:
+                    looped += second * load(plan.feedback, (1,)) + third * load(plan.feedback, (2,))
+            # Spelt out, so that each slot's inputs are a constant and its loop over them disappears.
+            _run(operators, routes, 3)
+            _run(operators, routes, 4)
+            _run(operators, routes, 5)
+            for time in range(STRIDE):
+                dry_before, dry = dry, _input(routes, outputs, OUTPUT, time)
+                wet = wet * pole + (dry - dry_before)  # the plug-in's DC blocker
+                store(mix, (0, time), wet * (PLUGIN_GAIN / 2 / STEPS))
+            by_voice = transpose(mix)
+            for lane in range(len(audio)):
+                store(audio, (lane, row), load(mix, (by_voice, lane)))
+        wet = trunc(wet * 4096) * (1 / 4096)  # or it would decay into denormal numbers, which are slow
+
+
+def _render_lanes(patches: Patches, note: Note, rate: int, audio: Audio) -> None:
+    blocks = audio[0].size // BLOCK
+    plan = _plan(patches, note, rate, blocks)
+    phase, step, attenuation = aligned(3, 6, dtype=np.int32)
+    attenuation[:] = SILENT - 1
+    operators = _Operators(phase, step, attenuation, aligned(6), aligned(6), aligned(STRIDE, 6))
+
+    # Leave out the work that no lane needs: long feedback loops, and silence at the end.
+    long_loop = bool(plan.feedback[1:].any())
+    sounding = np.flatnonzero(SILENT - (plan.levels.max(axis=(0, 1)) >> 14) <= INAUDIBLE).max(initial=0)
+    blocks = min(blocks, int(sounding + 2 + TAIL_SECONDS * rate / BLOCK))
+
+    octave = np.rint(2 ** (44 + np.arange(1025) / 1024) / rate).astype(np.int64)
+    _synthesise(plan, operators, aligned(2, LANES), long_loop, blocks, octave, 1 - DC_BLOCKER / rate, audio)
+    audio[:, blocks * BLOCK // LANES :] = 0
+
+
+def quickest_order(patches: Patches) -> NDArray[np.intp]:
+    """One long feedback loop slows down all the lanes beside it, so such voices are best rendered together."""
+    return np.argsort(LOOP_END[patches[:, ALGORITHM]] * patches[:, FEEDBACK], kind="stable")
+
+
+def render(patches: Patches, note: Note, rate: int, samples: int) -> Iterator[Audio]:
+    """One note of each patch, at the level of the Dexed plug-in. A voice's audio does not depend on its neighbours."""
+    audio = aligned(min(len(patches), LANES), -(-samples // BLOCK) * BLOCK // LANES, zeroed=False)
+    for start in range(0, len(patches), LANES):
+        group = patches[start : start + LANES]
+        _render_lanes(group, note, rate, audio[: len(group)])
+        yield from audio.reshape(len(audio), -1)[: len(group), :samples]

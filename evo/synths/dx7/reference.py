@@ -1,0 +1,31 @@
+"""Dexed's own engine, through dexed-py: the truth that the batch engine follows."""
+
+from collections.abc import Iterator
+
+import dexed
+
+from evo.jit import kernel
+from evo.synths.dx7.tables import DC_BLOCKER, PLUGIN_GAIN
+from evo.synths.dx7.voice import NAME_LENGTH
+from evo.synths.synth import Audio, Note, Patches
+
+
+@kernel
+def _as_plugin(audio: Audio, pole: float) -> None:
+    """The plug-in's gain and DC blocker, which dexed-py leaves out."""
+    before = wet = 0.0
+    for time in range(len(audio)):
+        wet = wet * pole + (audio[time] - before) if abs(wet) > 1e-12 else audio[time] - before  # no denormals
+        before = audio[time]
+        audio[time] = wet * PLUGIN_GAIN
+
+
+def render(patches: Patches, note: Note, rate: int, samples: int) -> Iterator[Audio]:
+    """One note of each patch, as the Dexed plug-in plays it."""
+    seconds = samples / rate + 0.01
+    for patch in patches:
+        synth = dexed.DexedSynth(rate)  # a new one, so that no LFO carries on from the last voice
+        synth.load_patch(dexed.Patch.from_sysex(patch.tobytes() + b" " * NAME_LENGTH))
+        audio = synth.render(note.key, note.velocity, min(note.hold, seconds), seconds)[:samples]
+        _as_plugin(audio, 1 - DC_BLOCKER / rate)
+        yield audio

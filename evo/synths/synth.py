@@ -1,0 +1,65 @@
+"""What a synth tells the rest of Ecotone about itself.
+
+A patch is one value for each parameter, in the table's order. Patches travel as the rows of an array.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evo.errors import UserError
+
+Audio = NDArray[np.float32]
+Patches = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    maximum: int  # every range starts at 0
+    default: int = 0
+    choice: bool = False  # values are alternatives, so that one between two others means nothing
+
+
+@dataclass(frozen=True)
+class Note:
+    key: int
+    velocity: int
+    hold: float  # seconds from note-on to note-off
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.key <= 127 and 1 <= self.velocity <= 127 and self.hold >= 0):
+            raise UserError(f"{self} cannot be played: keys run from 0 to 127, and velocities from 1 to 127.")
+
+
+class Engine(Protocol):
+    def __call__(self, patches: Patches, note: Note, rate: int, samples: int) -> Iterator[Audio]:
+        """One note of each patch, in order. Each is valid until the next is asked for, and may then be overwritten."""
+
+
+class Space(Protocol):
+    """The patches that a search may try, each spelt by genes between 0 and 1."""
+
+    @property
+    def size(self) -> int: ...
+
+    def decode(self, genes: NDArray[np.float32]) -> Patches: ...
+
+    def encode(self, patches: Patches) -> NDArray[np.float32]: ...
+
+
+@dataclass(frozen=True)
+class Synth:
+    parameters: tuple[Parameter, ...]
+    spaces: Mapping[str, Callable[[int, bool], Space]]  # each made for a target's key, and whether it has a pitch
+    sketch: Engine  # fast, for searching
+    quickest_order: Callable[[Patches], NDArray[np.intp]]  # in which to give patches to `sketch`
+    play: Engine  # what the DAW will play
+    full_scale: float  # the peak of a plain, loud note
+
+
+def named(parameters: Sequence[Parameter], patch: Patches) -> dict[str, int]:
+    return dict(zip((parameter.name for parameter in parameters), patch.tolist(), strict=True))

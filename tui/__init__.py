@@ -1,0 +1,1 @@
+"""The terminal interface. Holds no logic of its own."""

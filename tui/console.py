@@ -1,0 +1,56 @@
+"""Plain lines on a terminal. Results go to standard output, and all else to standard error."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+INTERRUPTED = 130  # the exit status that shells expect after Ctrl-C
+REDRAW_SECONDS = 0.1
+
+
+def _plain(text: str, stream: TextIO) -> str:
+    """Names come from users, and must not be able to steer the terminal or to break its encoding."""
+    encoding = stream.encoding or "utf-8"
+    return "".join(c if c.isprintable() else "?" for c in text).encode(encoding, "replace").decode(encoding)
+
+
+def say(text: str) -> None:
+    print(_plain(text, sys.stdout), flush=True)
+
+
+def remark(text: str) -> None:
+    print(_plain(text, sys.stderr), file=sys.stderr, flush=True)
+
+
+def say_compiling() -> None:
+    remark("Compiling for this computer. This happens once, and takes up to half a minute.")
+
+
+def complain(error: Exception) -> None:
+    if isinstance(error, OSError) and error.strerror:
+        subject = f"{error.filename}: " if error.filename else ""
+        remark(f"ecotone: {subject}{error.strerror}. Check the path, its permissions and the free space.")
+    else:
+        remark(f"ecotone: {error}")
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """A function that shows progress on one line, if there is a terminal to show it on."""
+    width = shutil.get_terminal_size().columns - 1
+    drawn_at = 0.0
+
+    def show(text: str) -> None:
+        nonlocal drawn_at
+        if sys.stderr.isatty() and time.monotonic() - drawn_at >= REDRAW_SECONDS:
+            drawn_at = time.monotonic()
+            print(f"\r{_plain(text, sys.stderr):{width}.{width}}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if drawn_at:
+            print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,119 @@
+"""`ecotone match`"""
+
+import signal
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import fields
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from evo.errors import UserError
+from evo.folders import file_name, output_folder, unused
+from evo.jit import CORES, on_compile
+from evo.notes import note_name
+from evo.search.loop import Limits
+from evo.sound import demo, recording
+from evo.sound.export import export
+from evo.sound.match import Match
+from evo.sound.settings import DEFAULT_PATIENCE, DEFAULT_SECONDS, Settings
+from evo.sound.target import Target, prepare
+from evo.store import Run
+from tui.console import INTERRUPTED, complain, say, say_compiling, status_line
+
+RUN_FILE = "run.ecotone"
+SETTINGS = tuple(field.name for field in fields(Settings))
+FREE_ON_RESUME = ("method", "axes", "seed")
+
+
+def _given(options: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+@contextmanager
+def _stop_request() -> Iterator[Event]:
+    """Ctrl-C or a request to terminate sets the event, so that what was found can still be written."""
+    stop = Event()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _introduce(target: Target) -> None:
+    note = f"{note_name(target.key)} (MIDI {target.key})"
+    pitch = f"{note}, {target.cents:+d} cents" if target.pitched else f"unpitched, played from {note}"
+    say(f"{target.name}: {pitch}, held for {target.hold:.2f} s")
+    for line in target.remarks:
+        say(line)
+
+
+def _finish(match: Match, options: Namespace) -> int:
+    """Search, and write the results beside the run file."""
+    limits = _given(options, "seconds", "evaluations", "patience") or {
+        "seconds": DEFAULT_SECONDS,
+        "patience": DEFAULT_PATIENCE,
+    }
+    search, folder = match.search, match.run.path.parent
+    with closing(match), _stop_request() as stop:
+        with status_line() as show, closing(match.generations(Limits(**limits))) as generations:
+            for _ in generations:
+                if stop.is_set():
+                    break
+                progress = f"{search.seconds:.1f} s, {search.evaluations:,} tried, {len(match.map.elites())} cells"
+                show(f"{progress}, best error about {match.map.best_error:.3f}. Ctrl-C stops and keeps.")
+        results = match.results()
+        export(match, results, folder)
+    metrics = results.metrics
+    say(f"Error {results.elites.errors[0]:.3f} after {search.evaluations:,} evaluations in {search.seconds:.1f} s")
+    say(f"Coverage {metrics.coverage:.0%}, uniformity {metrics.uniformity:.2f}, QD-score {metrics.qd_score:.1f}")
+    say(f"Wrote {folder}: load bank.syx in Dexed, play best.wav, or look at map.png")
+    return INTERRUPTED if stop.is_set() else 0
+
+
+def _start(path: Path | None, folder: Path, options: Namespace) -> int:
+    sound = recording.read(path, **_given(options, "start", "length")) if path else demo.struck_string()
+    target = prepare(path.stem if path else "demo", sound, options.note, options.hold)
+    _introduce(target)
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(Run(folder / RUN_FILE, create=True)) as run:
+        settings = Settings(**_given(options, *SETTINGS))
+        return _finish(Match.start(run, target, settings, options.jobs or CORES), options)
+
+
+def _resume(path: Path, options: Namespace) -> int:
+    with ExitStack() as stack:
+        run = stack.enter_context(closing(Run(path)))
+        if options.out and options.out.resolve() != path.parent.resolve():
+            output_folder(options.out, "").mkdir(parents=True, exist_ok=True)
+            run = stack.enter_context(closing(run.copy(options.out / RUN_FILE)))
+        match = Match.resume(run, options.jobs or CORES, **_given(options, *FREE_ON_RESUME))
+        _introduce(match.target)
+        say(f"Carrying on from {match.search.evaluations:,} evaluations")
+        return _finish(match, options)
+
+
+def _each(source: Path, folder: Path, options: Namespace) -> int:
+    paths = recording.audio_files(source)
+    failures = 0
+    for path in paths:
+        try:
+            if _start(path, unused(folder, file_name(path.stem)), options) == INTERRUPTED:
+                return INTERRUPTED
+        except UserError as error:
+            complain(error)
+            failures += 1
+    say(f"Matched {len(paths) - failures} of {len(paths)} sounds")
+    return 1 if failures else 0
+
+
+def run(options: Namespace) -> int:
+    path: Path | None = options.target
+    with on_compile(say_compiling):
+        if path and path.suffix == ".ecotone":
+            return _resume(path, options)
+        folder = output_folder(options.out, f"{path.stem if path else 'demo'}-match")
+        return _each(path, folder, options) if path and path.is_dir() else _start(path, folder, options)

@@ -1,0 +1,32 @@
+"""`ecotone voices`"""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+
+from evo.synths.dx7 import sysex
+from evo.synths.dx7.voice import INDEX, PARAMETERS, Voice
+from evo.synths.synth import named
+from tui.console import remark, say
+
+
+def read(path: Path) -> list[Voice]:
+    contents = sysex.read(path)
+    if contents.repairs:
+        remark(f"{path}: {contents.repairs}.")
+    return contents.voices
+
+
+def run(options: Namespace) -> int:
+    voices = enumerate(read(options.file), 1)
+    if options.json:
+        print("[", end="")
+        for number, (name, patch) in voices:
+            entry = {"number": number, "name": name, "parameters": named(PARAMETERS, patch)}
+            print("," * (number > 1), json.dumps(entry), sep="\n", end="")
+        say("")
+        say("]")
+    else:
+        for number, (name, patch) in voices:
+            say(f"{number:3}  {name:10}  algorithm {patch[INDEX['ALGORITHM']] + 1:2}")
+    return 0
