@@ -37,7 +37,9 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _LanesType) -> None:
-        models.PrimitiveModel.__init__(self, manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES))
+        models.PrimitiveModel.__init__(
+            self, manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES)
+        )
 
 
 _FLOATS = _LanesType(types.float32)

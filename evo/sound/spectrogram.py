@@ -1,6 +1,7 @@
 """Short-time spectra at chosen moments, and the level between them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -62,11 +63,24 @@ def _cut(audio: Audio, starts: NDArray[np.int64], window: NDArray[np.float32]) -
 
 
 @kernel
-def _squared(spectra: NDArray[np.complex64]) -> Power:
-    power = np.empty(spectra.shape, np.float32)
-    for frame in range(len(spectra)):
-        for index in range(spectra.shape[1]):
-            power[frame, index] = spectra[frame, index].real ** 2 + spectra[frame, index].imag ** 2
+def _real_power(halves: NDArray[np.float32], turns: NDArray[np.float32]) -> Power:
+    """The power spectra of real frames, from complex transforms of half the size with odd samples as imaginary parts.
+
+    That is about a tenth faster than SciPy's real transform. `turns` has the cosine and sine of each bin's angle.
+    """
+    size = halves.shape[1] // 2
+    power = np.empty((len(halves), size + 1), np.float32)
+    for frame in range(len(halves)):
+        parts, row = halves[frame], power[frame]
+        row[0], row[size] = (parts[0] + parts[1]) ** 2, (parts[0] - parts[1]) ** 2
+        for index in range(1, size):
+            real, imaginary = parts[np.uint64(2 * index)], parts[np.uint64(2 * index + 1)]
+            real_back, imaginary_back = parts[np.uint64(2 * (size - index))], parts[np.uint64(2 * (size - index) + 1)]
+            odd_real, odd_imaginary = imaginary + imaginary_back, real_back - real
+            cosine, sine = turns[0, index], turns[1, index]
+            x = real + real_back + cosine * odd_real + sine * odd_imaginary
+            y = imaginary - imaginary_back + cosine * odd_imaginary - sine * odd_real
+            row[index] = (x * x + y * y) * np.float32(0.25)
     return power
 
 
@@ -104,9 +118,15 @@ class Frames:
     def frequencies(self) -> NDArray[np.float32]:
         return np.fft.rfftfreq(len(self.window), 1 / self.rate).astype(np.float32)
 
+    @cached_property
+    def _turns(self) -> NDArray[np.float32]:
+        angles = np.linspace(0, np.pi, len(self.window) // 2 + 1)
+        return np.array([np.cos(angles), np.sin(angles)], np.float32)
+
     def power(self, audio: Audio, energies: NDArray[np.float32]) -> Power:
         starts = self.starts[: self.starts.searchsorted(len(energies) * ENERGY_BLOCK)]
-        return _squared(scipy.fft.rfft(_cut(audio, starts, self.window))[: len(starts)])
+        halves = scipy.fft.fft(_cut(audio, starts, self.window).view(np.complex64), overwrite_x=True)
+        return _real_power(halves[: len(starts)].view(np.float32), self._turns)
 
     def analyse(self, audio: Audio) -> Analysis:
         energies = _block_energies(audio)

@@ -5,6 +5,7 @@ units and are rounded where it rounds, because that is what a quiet or a pure vo
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -92,9 +93,15 @@ def _plan(patches: Patches, note: Note, rate: int, blocks: int) -> _Plan:
     return plan
 
 
+@cache
+def _octave(rate: int) -> NDArray[np.int64]:
+    """24-bit phase steps for the octave above 2**20 Hz."""
+    return np.rint(2 ** (44 + np.arange(1025) / 1024) / rate).astype(np.int64)
+
+
 @helper
 def _phase_step(pitch: int, octave: NDArray[np.int64]) -> int:
-    """Interpolated in a table of the octave above 2**20 Hz, with Dexed's rounding: slow beats depend on it."""
+    """With Dexed's rounding, on which slow beats between operators depend."""
     place = pitch >> 14 & 1023
     step = octave[place] + ((octave[place + 1] - octave[place]) * (pitch & 16383) >> 14)
     return int(step >> (20 - (pitch >> 24)) << 8)
@@ -206,8 +213,7 @@ def _render_lanes(patches: Patches, note: Note, rate: int, audio: Audio) -> None
     sounding = np.flatnonzero(SILENT - (plan.levels.max(axis=(0, 1)) >> 14) <= INAUDIBLE).max(initial=0)
     blocks = min(blocks, int(sounding + 2 + TAIL_SECONDS * rate / BLOCK))
 
-    octave = np.rint(2 ** (44 + np.arange(1025) / 1024) / rate).astype(np.int64)
-    _synthesise(plan, operators, aligned(2, LANES), long_loop, blocks, octave, 1 - DC_BLOCKER / rate, audio)
+    _synthesise(plan, operators, aligned(2, LANES), long_loop, blocks, _octave(rate), 1 - DC_BLOCKER / rate, audio)
     audio[:, blocks * BLOCK // LANES :] = 0
 
 

@@ -65,9 +65,9 @@ def _records(payload: bytes, size: int) -> Bytes:
 
 def _values(records: Bytes) -> Bytes:
     """Bits that the format leaves unused are dropped, as Dexed drops them."""
-    if records.shape[1] == PACKED_SIZE:
-        return (records[:, _BYTES] >> _SHIFTS & _MASKS).astype(np.uint8, order="C")
-    return records[:, : len(PARAMETERS)] & 127
+    packed = records.shape[1] == PACKED_SIZE
+    values = records[:, _BYTES] >> _SHIFTS & _MASKS if packed else records[:, : len(PARAMETERS)] & 127
+    return np.array(values, np.uint8, order="C")
 
 
 def _readable(name: str) -> str:
