@@ -14,6 +14,7 @@ from evo.sound.losses import LoudnessError
 from evo.sound.settings import DAW_RATE
 from evo.sound.target import prepare
 from evo.synths.dx7 import batch, reference, sysex
+from evo.synths.dx7.voice import MAXIMA
 from evo.synths.synth import Audio, Note, Patches
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -42,6 +43,7 @@ presets = []
 for path in sorted(options.voices.glob("*.syx")):
     with contextlib.suppress(UserError):
         presets += [voice.patch for voice in sysex.read(path).voices]
+random = np.random.default_rng(0).integers(0, MAXIMA, (300, len(MAXIMA)), np.uint8, endpoint=True)
 sounds = sample(options.sounds, options.count)
 usual, papers = ([match(s, "--evaluations", 20_000, "--seed", 0, *job) for s in sounds] for job in ((), PAPER_JOB))
 
@@ -50,6 +52,7 @@ groups = {
         f"Presets, note {note.key}, velocity {note.velocity}": gaps(np.array(presets), note)
         for note in (Note(60, 80, 3), Note(36, 127, 1), Note(84, 30, 2))
     },
+    "Random voices, many of them barely audible": gaps(random, Note(60, 80, 3)),
     "Evolved elites, default settings": [gap for result in usual for gap in gaps(patches(result), note_of(result))],
     "Evolved elites, the paper's job": [gap for result in papers for gap in gaps(patches(result), note_of(result))],
 }

@@ -3,10 +3,10 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,8 @@ class Run:
 
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
         path.open("xb" if create else "rb").close()  # for the system's own words on what is wrong with the path
         self._database = sqlite3.connect(path, timeout=0.2)
         try:
@@ -89,7 +91,7 @@ class Run:
         try:
             with self._database:
                 yield self._database
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, ValueError) as error:  # ValueError is for JSON or arrays that do not decode
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
                 problem = "is open in another program. Close it there first."
@@ -110,11 +112,9 @@ class Run:
         query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING id"
         return int(self._row(query, *values.values())[0])
 
-    def copy(self, path: Path) -> Self:
-        other = type(self)(path, create=True)
-        with other._transaction() as database:
+    def copy(self, path: Path) -> None:
+        with closing(Run(path, create=True)) as other, other._transaction() as database:
             self._database.backup(database)
-        return other
 
     def add_lane(self, name: str) -> int:
         with self._transaction():
@@ -128,7 +128,7 @@ class Run:
     def target(self, target: int) -> tuple[dict[str, Any], NDArray[np.float32]]:
         with self._transaction():
             facts, audio = self._row("SELECT facts, audio FROM targets WHERE id = ?", target)
-        return json.loads(facts), np.frombuffer(audio, "<f4").copy()
+            return json.loads(facts), np.frombuffer(audio, "<f4").copy()
 
     def add_search(
         self,
@@ -154,16 +154,16 @@ class Run:
                 f"SELECT serial, value, error, descriptors FROM individuals WHERE search = :search AND {_IS_ELITE}",
                 {"search": search},
             ).fetchall()
-        return SavedSearch(
-            search,
-            target,
-            json.loads(settings),
-            tuple(Axis(**axis) for axis in json.loads(axes)),
-            evaluations,
-            seconds,
-            np.frombuffer(visits, "<i8"),
-            _individuals(rows, value_type) if rows else None,
-        )
+            return SavedSearch(
+                search,
+                target,
+                json.loads(settings),
+                tuple(Axis(**axis) for axis in json.loads(axes)),
+                evaluations,
+                seconds,
+                np.frombuffer(visits, "<i8"),
+                _individuals(rows, value_type) if rows else None,
+            )
 
     def set_settings(self, search: int, settings: Mapping[str, Any]) -> None:
         with self._transaction() as database:

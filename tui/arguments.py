@@ -63,12 +63,7 @@ def _match(parser: ArgumentParser) -> None:
         nargs="?",
         help="an audio file, a folder of them, or a run.ecotone to carry on (default: a demo sound)",
     )
-    add(
-        "--out",
-        type=_path,
-        metavar="DIR",
-        help="a new or empty folder (default: NAME-match; for a run, its own folder)",
-    )
+    add("--out", type=_path, metavar="DIR", help="a new or empty folder, or a run's own (default: NAME-match)")
 
     add = parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument
     add("--note", type=_note, help=_NOTE_HELP)

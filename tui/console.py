@@ -1,11 +1,14 @@
 """Plain lines on a terminal. Results go to standard output, and all else to standard error."""
 
+import os
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
+
+from evo.names import printable
 
 INTERRUPTED = 130  # the exit status that shells expect after Ctrl-C
 REDRAW_SECONDS = 0.1
@@ -14,7 +17,7 @@ REDRAW_SECONDS = 0.1
 def _plain(text: str, stream: TextIO) -> str:
     """Names come from users, and must not be able to steer the terminal or to break its encoding."""
     encoding = stream.encoding or "utf-8"
-    return "".join(c if c.isprintable() else "?" for c in text).encode(encoding, "replace").decode(encoding)
+    return printable(text).encode(encoding, "replace").decode(encoding)
 
 
 def say(text: str) -> None:
@@ -35,6 +38,19 @@ def complain(error: Exception) -> None:
         remark(f"ecotone: {subject}{error.strerror}. Check the path, its permissions and the free space.")
     else:
         remark(f"ecotone: {error}")
+
+
+@contextmanager
+def libraries_muted() -> Iterator[None]:
+    """Drop what C libraries print to standard error, as the MP3 decoder does at every flaw."""
+    usual = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)
 
 
 @contextmanager

@@ -3,15 +3,15 @@
 import signal
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 from evo.errors import UserError
-from evo.folders import file_name, output_folder, unused
 from evo.jit import CORES, on_compile
+from evo.names import file_name, output_folder, unused
 from evo.notes import note_name
 from evo.search.loop import Limits
 from evo.sound import demo, recording
@@ -19,12 +19,10 @@ from evo.sound.export import export
 from evo.sound.match import Match
 from evo.sound.settings import DEFAULT_PATIENCE, DEFAULT_SECONDS, Settings
 from evo.sound.target import Target, prepare
-from evo.store import Run
-from tui.console import INTERRUPTED, complain, say, say_compiling, status_line
+from tui.console import INTERRUPTED, complain, libraries_muted, say, say_compiling, status_line
 
 RUN_FILE = "run.ecotone"
 SETTINGS = tuple(field.name for field in fields(Settings))
-FREE_ON_RESUME = ("method", "axes", "seed")
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -75,25 +73,26 @@ def _finish(match: Match, options: Namespace) -> int:
 
 
 def _start(path: Path | None, folder: Path, options: Namespace) -> int:
-    sound = recording.read(path, **_given(options, "start", "length")) if path else demo.struck_string()
+    with libraries_muted():
+        sound = recording.read(path, **_given(options, "start", "length")) if path else demo.struck_string()
     target = prepare(path.stem if path else "demo", sound, options.note, options.hold)
     _introduce(target)
-    folder.mkdir(parents=True, exist_ok=True)
-    with closing(Run(folder / RUN_FILE, create=True)) as run:
-        settings = Settings(**_given(options, *SETTINGS))
-        return _finish(Match.start(run, target, settings, options.jobs or CORES), options)
+    settings = Settings(**_given(options, *SETTINGS))
+    return _finish(Match.start(folder / RUN_FILE, target, settings, options.jobs or CORES), options)
 
 
-def _resume(path: Path, options: Namespace) -> int:
-    with ExitStack() as stack:
-        run = stack.enter_context(closing(Run(path)))
-        if options.out and options.out.resolve() != path.parent.resolve():
-            output_folder(options.out, "").mkdir(parents=True, exist_ok=True)
-            run = stack.enter_context(closing(run.copy(options.out / RUN_FILE)))
-        match = Match.resume(run, options.jobs or CORES, **_given(options, *FREE_ON_RESUME))
-        _introduce(match.target)
-        say(f"Carrying on from {match.search.evaluations:,} evaluations")
-        return _finish(match, options)
+def _resume(source: Path, options: Namespace) -> int:
+    if fixed := _given(options, "note", "hold", "start", "length"):
+        raise UserError(f"{source} has its target already. For another --{min(fixed)}, match the sound afresh.")
+    home = source.resolve().parent
+    if options.out and options.out.resolve() == home:
+        path = source
+    else:
+        path = output_folder(options.out, f"{home.name}-resumed") / RUN_FILE
+    match = Match.resume(source, path, options.jobs or CORES, **_given(options, *SETTINGS))
+    _introduce(match.target)
+    say(f"Carrying on from {match.search.evaluations:,} evaluations")
+    return _finish(match, options)
 
 
 def _each(source: Path, folder: Path, options: Namespace) -> int:
@@ -103,7 +102,7 @@ def _each(source: Path, folder: Path, options: Namespace) -> int:
         try:
             if _start(path, unused(folder, file_name(path.stem)), options) == INTERRUPTED:
                 return INTERRUPTED
-        except UserError as error:
+        except (UserError, PermissionError) as error:
             complain(error)
             failures += 1
     say(f"Matched {len(paths) - failures} of {len(paths)} sounds")
@@ -113,6 +112,8 @@ def _each(source: Path, folder: Path, options: Namespace) -> int:
 def run(options: Namespace) -> int:
     path: Path | None = options.target
     with on_compile(say_compiling):
+        if path and (path / RUN_FILE).is_file():  # a match folder stands for its run, not for its WAV files
+            path /= RUN_FILE
         if path and path.suffix == ".ecotone":
             return _resume(path, options)
         folder = output_folder(options.out, f"{path.stem if path else 'demo'}-match")

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 import numpy as np
 
-from evo.folders import file_name, output_folder
 from evo.jit import on_compile
+from evo.names import file_name, output_folder
 from evo.sound.recording import write_wav
 from evo.synths.dx7.synth import DX7
 from evo.synths.synth import Note

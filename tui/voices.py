@@ -20,11 +20,9 @@ def read(path: Path) -> list[Voice]:
 def run(options: Namespace) -> int:
     voices = enumerate(read(options.file), 1)
     if options.json:
-        print("[", end="")
         for number, (name, patch) in voices:
             entry = {"number": number, "name": name, "parameters": named(PARAMETERS, patch)}
-            print("," * (number > 1), json.dumps(entry), sep="\n", end="")
-        say("")
+            say(("[" if number == 1 else ",") + json.dumps(entry))
         say("]")
     else:
         for number, (name, patch) in voices:

@@ -34,9 +34,9 @@ class Search:
 
     def generations(self, evaluate: Evaluate, limits: Limits) -> Iterator[Individuals]:
         started, seconds_before = time.perf_counter(), self.seconds
-        last = self.evaluations + limits.evaluations
+        last = max(self.evaluations + limits.evaluations, 1)
         record, recorded_at = self.method.map.best_error, self.evaluations
-        while (
+        while not self.evaluations or (  # a map needs at least one individual
             self.evaluations < last
             and self.seconds - seconds_before < limits.seconds
             and self.evaluations - recorded_at < limits.patience

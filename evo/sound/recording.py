@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,14 +43,14 @@ def _noise_gate(peaks: Audio) -> float:
     return 2 * float(peaks[0]) if steady >= 2 and peaks[steady : steady + 2].max() >= 10 * peaks[0] else 0
 
 
-def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, float]:
+def _scan(path: Path, file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, float]:
     """The block in which the first sound starts, and a noise gate if the usual rule would start it earlier."""
     peaks = np.empty(0, np.float32)
     first, gate = 0, 0.0
     for start in range(0, frames, block):
         peaks = np.append(peaks, np.abs(file.read(min(block, frames - start), "float32")).max(initial=0))
         if not np.isfinite(peaks[-1]):
-            raise UserError(f"{file.name} has samples that are not finite numbers. Export it again.")
+            raise UserError(f"{path} has samples that are not finite numbers. Export it again.")
         gate = _noise_gate(peaks) if _noise_gate(peaks) > ONSET * peaks.max() else 0
         first = int(np.argmax(peaks >= max(gate, ONSET * peaks.max())))
         if peaks.max() >= ROOM_NOISE and len(peaks) >= first + BLOCKS:
@@ -66,22 +67,22 @@ def _mono(channels: Audio) -> tuple[Audio, tuple[str, ...]]:
     return channels[:, loudest].copy(), (f"The channels cancel in mono, so only channel {loudest + 1} is used.",)
 
 
-def _read(file: soundfile.SoundFile, start: float, length: float) -> Recording:
+def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) -> Recording:
     rate = file.samplerate
     if not file.frames:
-        raise UserError(f"{file.name} holds no audio. Choose another file.")
+        raise UserError(f"{path} holds no audio. Choose another file.")
     if start * rate >= file.frames:
-        raise UserError(f"{file.name} ends at {file.frames / rate:.2f} s. Give an earlier --start.")
+        raise UserError(f"{path} ends at {file.frames / rate:.2f} s. Give an earlier --start.")
     begin = file.seek(int(start * rate))
     end = int(min(file.frames, begin + max(length * rate, 1)))
     block = math.ceil(BLOCK_SECONDS * rate)
-    first, gate = _scan(file, block, min(end - begin, LONGEST_WAIT * rate))
+    first, gate = _scan(path, file, block, min(end - begin, LONGEST_WAIT * rate))
 
     begin = file.seek(begin + first * block)
     audio, remarks = _mono(file.read(min(end - begin, BLOCKS * block), "float32", always_2d=True))
     if not len(audio) or np.ptp(audio) < 2 * SILENCE:
         part = " in the part that was read" if start or min(end, LONGEST_WAIT * rate) < file.frames else ""
-        raise UserError(f"{file.name} is silent{part}: no sound reaches -80 dBFS. Choose another file or --start.")
+        raise UserError(f"{path} is silent{part}: no sound reaches -80 dBFS. Choose another file or --start.")
     noise = int(np.argmax(np.abs(audio) >= gate))
     return Recording(audio[noise:], rate, (begin + noise) / rate, remarks)
 
@@ -92,8 +93,9 @@ def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
         if not raw.read(1):
             raise UserError(f"{path} is empty. Choose another file.")
     try:
-        with soundfile.SoundFile(path) as file:
-            return _read(file, start, length)
+        # soundfile cannot encode a name that is not UTF-8, and on Windows needs it as text.
+        with soundfile.SoundFile(path if os.name == "nt" else bytes(path)) as file:
+            return _read(path, file, start, length)
     except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a name that ends in .raw
         raise UserError(f"{path} is damaged, or is not audio. Use a WAV, AIFF, FLAC, MP3 or Ogg file.") from error
 

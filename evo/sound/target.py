@@ -6,6 +6,7 @@ import numpy as np
 import soxr
 
 from evo.errors import UserError
+from evo.names import printable
 from evo.sound.pitch import find_pitch
 from evo.sound.recording import SECONDS, Recording, onset
 from evo.sound.release import find_hold
@@ -58,4 +59,4 @@ def prepare(name: str, recording: Recording, key: int | None = None, hold: float
     audio = gain * _from_onset(recording, cents)[:most]
     if hold is None:
         hold = round(find_hold(audio, DAW_RATE), 3)
-    return Target(name, audio, pitch.note, pitch.pitched, cents, hold, remarks)
+    return Target(printable(name), audio, pitch.note, pitch.pitched, cents, hold, remarks)

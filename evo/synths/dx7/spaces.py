@@ -96,7 +96,7 @@ def full(key: int, pitched: bool) -> VoiceSpace:
         "EG RATE 1": (20, 60, 80, 99, 99),
         "EG RATE 2": (0, 30, 45, 60, 99),
         "EG RATE 3": (0, 25, 40, 55, 99),
-        "EG RATE 4": (25, 50, 65, 99),
+        "EG RATE 4": (35, 50, 65, 99),
         "EG LEVEL 1": (0, 90, 99, 99, 99),
         "EG LEVEL 2": (0, 70, 85, 95, 99),
         "EG LEVEL 3": (0, 0, 65, 85, 99),

@@ -40,6 +40,7 @@ _MASKS = (1 << _BITS) - 1
 class Contents:
     voices: list[Voice] = field(default_factory=list)
     clamped: int = 0
+    high_bits: int = 0
     bad_checksums: int = 0
     missing: int = 0
 
@@ -48,6 +49,7 @@ class Contents:
         """What was wrong with the file, in one line. Empty for a clean file."""
         counts = {
             "out-of-range values clamped": self.clamped,
+            "bytes above 127 masked": self.high_bits,
             "wrong or missing checksums": self.bad_checksums,
             "voices missing from a dump that is cut short": self.missing,
         }
@@ -123,6 +125,7 @@ def parse(data: bytes) -> Contents:
     for records in groups:
         values = _values(records)
         contents.clamped += int(np.count_nonzero(values > MAXIMA))
+        contents.high_bits += int(np.count_nonzero(records > 127))
         names = (_readable(name.tobytes().decode()) for name in records[:, -NAME_LENGTH:] & 127)
         contents.voices += map(Voice, names, np.minimum(values, MAXIMA))
     return contents

@@ -1,10 +1,14 @@
-"""Where results go. Nothing is overwritten."""
+"""Names that are safe to show and to save under, and folders in which nothing is overwritten."""
 
 import itertools
 import re
 from pathlib import Path
 
 from evo.errors import UserError
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def file_name(text: str) -> str:

@@ -1,0 +1,129 @@
+"""The run file, and resuming from it."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sounds import RATE, tone
+
+from evo import store
+from evo.errors import UserError
+from evo.search.loop import Limits
+from evo.sound.match import Match
+from evo.sound.recording import Recording
+from evo.sound.results import different
+from evo.sound.settings import Settings
+from evo.sound.target import prepare
+from evo.store import Run
+
+TARGET = prepare("tone", Recording(tone(seconds=0.2), RATE))
+
+
+def search(match, evaluations):
+    with closing(match):
+        for _ in match.generations(Limits(evaluations=evaluations)):
+            pass
+    return match
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(sql).fetchall()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "run.ecotone"
+
+
+@pytest.fixture
+def first(path):
+    return search(Match.start(path, TARGET, Settings(seed=1), jobs=2), 1100)
+
+
+def assert_same_map(first, second):
+    old, new = first.map.all_elites(), second.map.all_elites()
+    assert np.array_equal(old.serials, new.serials)
+    assert np.array_equal(old.errors, new.errors)
+    assert np.array_equal(first.space.decode(old.genomes), second.space.decode(new.genomes))
+    assert np.array_equal(first.map.visits, second.map.visits)
+
+
+def test_a_run_holds_everyone_and_reopens_as_it_was(first, path):
+    assert query(path, "SELECT count(*), max(serial) FROM individuals") == [(1100, 1099)]
+    again = search(Match.resume(path, path, jobs=1), 0)
+    assert_same_map(first, again)
+    assert np.array_equal(again.target.audio, TARGET.audio)
+    assert (again.search.evaluations, again.search.seconds) == (1100, first.search.seconds)
+    assert [entry.name for entry in path.parent.iterdir()] == [path.name]
+
+
+def test_a_resumed_copy_improves_and_leaves_the_original(first, path):
+    before = path.read_bytes()
+    again = search(Match.resume(path, path.with_name("copy.ecotone"), jobs=2, method="ga"), 2000)
+    assert again.map.best_error < first.map.best_error
+    assert query(again.run.path, "SELECT count(*) FROM individuals") == [(3100,)]
+    assert path.read_bytes() == before
+
+
+def test_settings_that_scores_depend_on_cannot_change(first, path):
+    with pytest.raises(UserError, match="scored with loss loudness"):
+        Match.resume(path, path, jobs=1, loss="lsd")
+
+
+def test_past_the_cap_only_elites_are_kept(monkeypatch, path):
+    monkeypatch.setattr(store, "KEEP_ALL", 300)
+    monkeypatch.setattr("evo.sound.match.SAVE_EVERY", 0)
+    first = search(Match.start(path, TARGET, Settings(seed=1), jobs=2), 3000)
+    kept = {serial for (serial,) in query(path, "SELECT serial FROM individuals")}
+    assert kept == {*range(300), *first.map.all_elites().serials}
+    assert_same_map(first, search(Match.resume(path, path, jobs=1), 0))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:20000]), "is damaged"),
+        (lambda path: path.write_bytes(b"RIFF" * 999), "is damaged"),
+        (lambda path: path.write_bytes(b""), "not an Ecotone run"),
+        (lambda path: query(path, "PRAGMA user_version = 2"), "Upgrade"),
+        (lambda path: query(path, "UPDATE searches SET settings = '{'"), "is damaged"),
+    ],
+)
+def test_a_bad_run_is_refused_and_left_untouched(first, path, damage, cause):
+    damage(path)
+    before = path.read_bytes()
+    with pytest.raises(UserError, match=cause):
+        Match.resume(path, path, jobs=1)
+    assert path.read_bytes() == before
+
+
+def test_a_run_cannot_be_opened_twice(first, path):
+    with closing(Run(path)), pytest.raises(UserError, match="open in another program"):
+        Run(path)
+
+
+def test_a_full_disk_is_reported_and_loses_nothing_saved(first, path):
+    match = Match.resume(path, path, jobs=1)
+    match.run._database.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(UserError, match="cannot be written"):
+        search(match, 1000)
+    assert_same_map(first, search(Match.resume(path, path, jobs=1), 0))
+
+
+def test_a_run_of_format_1_opens_whole(path):
+    shutil.copy(Path(__file__).with_name("format-1.ecotone"), path)
+    saved = dict(query(path, "SELECT value, true_error FROM individuals WHERE true_error IS NOT NULL"))
+    with closing(Match.resume(path, path, jobs=1)) as match:
+        confirmed = match.results().confirmed
+    assert match.search.evaluations == 60
+    assert dict(zip(map(bytes, confirmed.genomes), confirmed.errors, strict=True)) == pytest.approx(saved, rel=1e-3)
+
+
+def test_a_selection_prefers_good_sounds_but_skips_near_copies():
+    outlines = np.float32([[1, 0, 0], [1, 0.01, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]])
+    assert different(outlines, 3).tolist() == [0, 2, 4]
+    assert different(outlines, 32).tolist() == [0, 1, 2, 4, 5]
