@@ -93,7 +93,7 @@ def test_any_sample_rate(rate):
 
 @pytest.mark.parametrize("note", [Note(60, 80, 0.6), Note(33, 127, 0.2), Note(91, 20, 2), Note(60, 80, 0)])
 def test_audible_random_voices_meet_the_bound(note):
-    true, ours = (render(engine, random_patches(60, note.key), note, seconds=1) for engine in (reference, batch))
+    true, ours = (render(engine, random_patches(160, note.key), note, seconds=1) for engine in (reference, batch))
     errors = [loudness_error(*pair) for pair in zip(true, ours, strict=True) if abs(pair[0]).max() > 0.002]
     assert len(errors) > 15
     assert np.median(errors) <= 0.01
