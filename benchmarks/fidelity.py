@@ -56,13 +56,16 @@ groups = {
     "Evolved elites, default settings": [gap for result in usual for gap in gaps(patches(result), note_of(result))],
     "Evolved elites, the paper's job": [gap for result in papers for gap in gaps(patches(result), note_of(result))],
 }
-heading("Batch engine against dexed-py", "Voices", "Median (at most 0.01)", "90th percentile (at most 0.04)", "Worst")
-for name, values in groups.items():
-    row(name, len(values), *np.percentile(values, [50, 90, 100]).round(4))
 
-heading("Sound", "Best voice's error at 44.1 kHz", "At 48 kHz")
+rises = []
 for sound, result in zip(sounds, usual, strict=True):
     wanted = prepare(sound.stem, recording.read(sound)).audio
-    (played,) = reference.render(patches(result)[:1], note_of(result), 48000, 2 * len(wanted))
-    row(sound.stem, result["error"], error(wanted, soxr.resample(played, 48000, DAW_RATE)[: len(wanted)]))
+    played = reference.render(patches(result)[:32], note_of(result), 48000, 2 * len(wanted))
+    for elite, audio in zip(result["elites"], played, strict=False):
+        rises.append(error(wanted, soxr.resample(audio, 48000, DAW_RATE)[: len(wanted)]) - elite["error"])
+groups["Rise in error at 48 kHz, best 32 elites at default settings"] = rises
+
+heading("", "Voices", "Median (at most 0.01)", "90th percentile (at most 0.04)", "Worst")
+for name, values in groups.items():
+    row(name, len(values), *np.percentile(values, [50, 90, 100]).round(4))
 verdict([np.median(values) <= 0.01 and np.percentile(values, 90) <= 0.04 for values in groups.values()])

@@ -7,9 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 from common import ECOTONE, PAPER_JOB, heading, match, row, verdict
+
+from evo.store import Run
 
 # The command line as it is, but for leaving the moment that a generation has been scored.
 UNTIL_FIRST_EVALUATION = """
@@ -35,6 +38,18 @@ def start_up(*job: str, **environment: str) -> float:
         return seconds(sys.executable, "-c", UNTIL_FIRST_EVALUATION, *arguments, **environment)
 
 
+def lost_to_kill(after: float) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        run = Path(folder, "run.ecotone")
+        with subprocess.Popen([*ECOTONE, "match", sound, "--out", folder], stdout=subprocess.DEVNULL) as process:
+            while not run.exists():  # it is made as the search starts
+                time.sleep(0.005)
+            time.sleep(after)
+            process.kill()
+        with closing(Run(run)) as saved:
+            return after - saved.search(1).seconds
+
+
 with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as out:
     first_ever = seconds(
         *ECOTONE, "match", sound, "--out", out, "--evaluations", 1, NUMBA_CACHE_DIR=cache, MPLCONFIGDIR=cache
@@ -45,6 +60,7 @@ figures = {
     "Start to first evaluation (s)": (statistics.median(start_up(*PAPER_JOB) for _ in range(7)), 2),
     "The same at default settings (s)": (statistics.median(start_up() for _ in range(7)), 2),
     "`--help` (s)": (statistics.median(seconds(*ECOTONE, "--help") for _ in range(7)), 0.3),
+    "Most lost to `kill -9`, of six tries (s)": (max(lost_to_kill(2 + step / 10) for step in range(6)), 1),
     "Peak memory at 40,000 evaluations (MB)": (short["memory_mb"], 700),
     "Peak memory at 400,000 (MB)": (long["memory_mb"], 700),
     "Time for 400,000 over time for 40,000": (long["seconds"] / short["seconds"], 11),

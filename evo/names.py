@@ -13,7 +13,7 @@ def printable(text: str) -> str:
 
 def file_name(text: str) -> str:
     """What every system allows of a user's text in the name of a file."""
-    return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._") or "untitled"
+    return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._-") or "untitled"
 
 
 def unused(parent: Path, name: str) -> Path:
@@ -22,10 +22,10 @@ def unused(parent: Path, name: str) -> Path:
     return next(path for path in itertools.chain([parent / name], numbered) if not path.exists())
 
 
-def output_folder(wanted: Path | None, otherwise: str) -> Path:
+def output_folder(wanted: Path | None, name: str, purpose: str) -> Path:
     """Check a folder, but leave it to be made once there is something to put in it."""
     if wanted is None:
-        return unused(Path(), file_name(otherwise))
+        return unused(Path(), f"{file_name(name)}-{purpose}")
     # Finder and Explorer leave files of their own in a folder that the user sees as empty.
     litter = (".DS_Store", "desktop.ini", "Thumbs.db")
     if wanted.exists() and (not wanted.is_dir() or any(path.name not in litter for path in wanted.iterdir())):

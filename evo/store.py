@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.errors import UserError
-from evo.search.individuals import Individuals
-from evo.search.map import Axis, EliteMap
+from evo.search.individuals import Indices, Individuals
+from evo.search.map import CELLS, Axis, EliteMap
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"Ecot")
@@ -29,7 +29,7 @@ CREATE TABLE targets (
     facts TEXT NOT NULL, rate INTEGER NOT NULL, audio BLOB NOT NULL
 );
 CREATE TABLE searches (
-    id INTEGER PRIMARY KEY, lane INTEGER NOT NULL REFERENCES lanes, target INTEGER REFERENCES targets,
+    id INTEGER PRIMARY KEY, lane INTEGER NOT NULL REFERENCES lanes, targets TEXT NOT NULL,
     kind TEXT NOT NULL, settings TEXT NOT NULL, axes TEXT NOT NULL, value_type TEXT NOT NULL,
     evaluations INTEGER NOT NULL DEFAULT 0, seconds REAL NOT NULL DEFAULT 0,
     elites TEXT NOT NULL DEFAULT '[]', visits BLOB NOT NULL DEFAULT x''
@@ -47,7 +47,7 @@ _IS_ELITE = "serial IN (SELECT json_each.value FROM searches, json_each(elites) 
 @dataclass(frozen=True)
 class SavedSearch:
     id: int
-    target: int
+    targets: list[int]
     settings: dict[str, Any]
     axes: tuple[Axis, ...]
     evaluations: int
@@ -63,8 +63,12 @@ class Run:
         self.path = path
         if create:
             path.parent.mkdir(parents=True, exist_ok=True)
-        path.open("xb" if create else "rb").close()  # for the system's own words on what is wrong with the path
-        self._database = sqlite3.connect(path, timeout=0.2)
+            path.touch(exist_ok=False)
+        path.stat()  # SQLite would make a missing file. Opening it to check would drop this process's lock on it.
+        try:
+            self._database = sqlite3.connect(path, timeout=0.2)
+        except sqlite3.OperationalError as error:
+            raise UserError(f"{path} cannot be opened. Check that it is a file, and that you may read it.") from error
         try:
             with self._transaction() as database:
                 database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;")
@@ -133,22 +137,26 @@ class Run:
     def add_search(
         self,
         lane: int,
-        target: int | None,
+        targets: list[int],
         kind: str,
         settings: Mapping[str, Any],
         axes: tuple[Axis, ...],
         value_type: np.dtype[Any],
     ) -> int:
         with self._transaction():
-            described = {"settings": json.dumps(settings), "axes": json.dumps([asdict(axis) for axis in axes])}
-            return self._insert("searches", lane=lane, target=target, kind=kind, value_type=value_type.str, **described)
+            parts = {"targets": targets, "settings": settings, "axes": [asdict(axis) for axis in axes]}
+            described = {column: json.dumps(part) for column, part in parts.items()}
+            return self._insert("searches", lane=lane, kind=kind, value_type=value_type.str, **described)
 
-    def latest_search(self, kind: str) -> SavedSearch:
+    def latest_search(self, kind: str) -> int:
+        with self._transaction():
+            return int(self._row("SELECT id FROM searches WHERE kind = ? ORDER BY id DESC", kind)[0])
+
+    def search(self, search: int) -> SavedSearch:
         with self._transaction() as database:
-            search, target, settings, axes, value_type, evaluations, seconds, visits = self._row(
-                "SELECT id, target, settings, axes, value_type, evaluations, seconds, visits FROM searches"
-                " WHERE kind = ? ORDER BY id DESC",
-                kind,
+            targets, settings, axes, value_type, evaluations, seconds, visits = self._row(
+                "SELECT targets, settings, axes, value_type, evaluations, seconds, visits FROM searches WHERE id = ?",
+                search,
             )
             rows = database.execute(
                 f"SELECT serial, value, error, descriptors FROM individuals WHERE search = :search AND {_IS_ELITE}",
@@ -156,14 +164,20 @@ class Run:
             ).fetchall()
             return SavedSearch(
                 search,
-                target,
+                json.loads(targets),
                 json.loads(settings),
                 tuple(Axis(**axis) for axis in json.loads(axes)),
                 evaluations,
                 seconds,
-                np.frombuffer(visits, "<i8"),
+                np.frombuffer(visits, "<i8").reshape(-1, CELLS),
                 _individuals(rows, value_type) if rows else None,
             )
+
+    def values(self, search: int, serials: Indices) -> NDArray[Any]:
+        with self._transaction():
+            (value_type,) = self._row("SELECT value_type FROM searches WHERE id = ?", search)
+            query = "SELECT value FROM individuals WHERE search = ? AND serial = ?"
+            return _stack([self._row(query, search, serial)[0] for serial in serials.tolist()], value_type)
 
     def set_settings(self, search: int, settings: Mapping[str, Any]) -> None:
         with self._transaction() as database:
@@ -196,11 +210,10 @@ class Run:
             )
 
 
+def _stack(blobs: Iterable[bytes], item_type: str) -> NDArray[Any]:
+    return np.array([np.frombuffer(blob, item_type) for blob in blobs])
+
+
 def _individuals(rows: list[tuple[Any, ...]], value_type: str) -> Individuals:
     serials, values, errors, descriptors = zip(*rows, strict=True)
-    return Individuals(
-        np.array(serials),
-        np.array([np.frombuffer(value, value_type) for value in values]),
-        np.array(errors),
-        np.array([np.frombuffer(row, "<f4") for row in descriptors]),
-    )
+    return Individuals(np.array(serials), _stack(values, value_type), np.array(errors), _stack(descriptors, "<f4"))

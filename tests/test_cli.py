@@ -95,7 +95,7 @@ def test_other_axes_need_no_new_search():
 
 
 def test_with_no_arguments_the_demo_is_matched_into_a_new_folder(monkeypatch):
-    monkeypatch.setattr("tui.match.DEFAULT_SECONDS", 0)
+    monkeypatch.setattr("evo.sound.settings.DEFAULT_SECONDS", 0)
     Path("demo-match").mkdir()
     assert main([]) == 0
     assert (result("demo-match-2")["note"], result("demo-match-2")["hold_seconds"]) == (60, pytest.approx(2, abs=0.05))

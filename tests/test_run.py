@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -102,8 +104,21 @@ def test_a_bad_run_is_refused_and_left_untouched(first, path, damage, cause):
 
 
 def test_a_run_cannot_be_opened_twice(first, path):
-    with closing(Run(path)), pytest.raises(UserError, match="open in another program"):
-        Run(path)
+    with closing(Run(path)):
+        with pytest.raises(UserError, match="open in another program"):
+            Run(path)
+        read = f"import sqlite3; sqlite3.connect({str(path)!r}, timeout=0).execute('SELECT * FROM lanes')"
+        assert b"locked" in subprocess.run([sys.executable, "-c", read], capture_output=True).stderr
+
+
+def test_a_search_is_saved_every_half_second(monkeypatch, path):
+    now, saved = 0, []
+    monkeypatch.setattr("time.monotonic", lambda: now)
+    with closing(Match.start(path, TARGET, Settings(), jobs=1)) as match:
+        for _ in match.generations(Limits(evaluations=1000)):
+            saved.append(match.run.search(1).evaluations)
+            now += 0.25
+    assert saved == [200, 200, 600, 600, 1000]
 
 
 def test_a_full_disk_is_reported_and_loses_nothing_saved(first, path):

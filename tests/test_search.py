@@ -120,6 +120,7 @@ def test_every_individual_counts_on_every_pair_of_axes():
 
 def test_metrics_follow_the_papers_formulas():
     elite_map = EliteMap(AXES, "ab")
+    assert len(elite_map.elites()) == len(elite_map.all_elites()) == 0
     descriptors = np.float32([[0, 0, 1], [-5, 0.04, 1], [0.5, 0.5, 1], [1, 7, 1]])
     elite_map.add(Individuals(np.arange(4), np.zeros(4), np.array([4, 2, 0.5, 10]), descriptors))
     found = elite_map.metrics(elite_map.elites().errors)

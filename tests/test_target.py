@@ -56,10 +56,23 @@ def test_leading_silence_makes_no_difference(load, lead):
     assert np.array_equal(load(np.concatenate([silence(lead), tone()])).audio, load(tone()).audio)
 
 
-@pytest.mark.parametrize("background", [noise(7) / 5000, noise(7) / 25, np.full(7 * RATE, 0.02)])
+@pytest.mark.parametrize(
+    "background", [noise(7) / 5000, noise(7) / 9, np.append(silence(0.5), noise(6.5) / 50), silence(7) + 0.2]
+)
 def test_the_wait_before_a_note_is_skipped_even_with_hiss_or_offset(load, background):
     target = load(np.concatenate([silence(6), tone()]) + background)
     assert (target.key, len(target.audio)) == (60, pytest.approx(RATE, abs=100))
+
+
+def test_a_swell_out_of_hiss_is_found(load):
+    swell = tone(seconds=2, decay=0) * np.linspace(0, 1, 2 * RATE)
+    target = load(np.concatenate([silence(6), swell]) + noise(8) / 50)
+    assert (target.key, len(target.audio)) == (60, pytest.approx(2 * RATE, rel=0.05))
+    assert "background noise" in target.remarks[0]
+
+
+def test_the_first_note_is_taken_even_if_it_is_quiet(load):
+    assert load(np.concatenate([silence(1), tone(seconds=9) / 30, tone(440)])).key == 60
 
 
 def test_a_slow_attack_is_not_taken_for_a_wait(load):

@@ -73,7 +73,8 @@ def _match(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group(
         "when to stop",
-        f"At the first limit, or on Ctrl-C. Default: --seconds {DEFAULT_SECONDS} --patience {DEFAULT_PATIENCE}.",
+        f"At the first limit, or on Ctrl-C. Default: --seconds {DEFAULT_SECONDS} --patience {DEFAULT_PATIENCE}, "
+        f"or --evaluations {settings.PAPER_EVALUATIONS} for {', '.join(settings.PAPER_METHODS)}.",
     ).add_argument
     add("--seconds", type=_number(float, 0), metavar="S", help="of searching")
     add("--evaluations", type=_number(int, 0), metavar="N", help="patches to try; with --seed, the result repeats")

@@ -17,7 +17,7 @@ from evo.search.loop import Limits
 from evo.sound import demo, recording
 from evo.sound.export import export
 from evo.sound.match import Match
-from evo.sound.settings import DEFAULT_PATIENCE, DEFAULT_SECONDS, Settings
+from evo.sound.settings import Settings, default_limits
 from evo.sound.target import Target, prepare
 from tui.console import INTERRUPTED, complain, libraries_muted, say, say_compiling, status_line
 
@@ -51,10 +51,7 @@ def _introduce(target: Target) -> None:
 
 def _finish(match: Match, options: Namespace) -> int:
     """Search, and write the results beside the run file."""
-    limits = _given(options, "seconds", "evaluations", "patience") or {
-        "seconds": DEFAULT_SECONDS,
-        "patience": DEFAULT_PATIENCE,
-    }
+    limits = _given(options, "seconds", "evaluations", "patience") or default_limits(match.settings.method)
     search, folder = match.search, match.run.path.parent
     with closing(match), _stop_request() as stop:
         with status_line() as show, closing(match.generations(Limits(**limits))) as generations:
@@ -88,7 +85,7 @@ def _resume(source: Path, options: Namespace) -> int:
     if options.out and options.out.resolve() == home:
         path = source
     else:
-        path = output_folder(options.out, f"{home.name}-resumed") / RUN_FILE
+        path = output_folder(options.out, home.name, "resumed") / RUN_FILE
     match = Match.resume(source, path, options.jobs or CORES, **_given(options, *SETTINGS))
     _introduce(match.target)
     say(f"Carrying on from {match.search.evaluations:,} evaluations")
@@ -116,5 +113,5 @@ def run(options: Namespace) -> int:
             path /= RUN_FILE
         if path and path.suffix == ".ecotone":
             return _resume(path, options)
-        folder = output_folder(options.out, f"{path.stem if path else 'demo'}-match")
+        folder = output_folder(options.out, path.absolute().stem if path else "demo", "match")
         return _each(path, folder, options) if path and path.is_dir() else _start(path, folder, options)

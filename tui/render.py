@@ -14,7 +14,7 @@ from tui.console import say, say_compiling, status_line
 
 
 def run(options: Namespace) -> int:
-    folder = output_folder(options.out, f"{options.file.stem}-render")
+    folder = output_folder(options.out, options.file.stem, "render")
     names, patches = zip(*voices.read(options.file), strict=True)
     note = Note(options.note, options.velocity, 0.75 * options.seconds if options.hold is None else options.hold)
     engine = DX7.play if options.engine == "dexed" else DX7.sketch

@@ -61,7 +61,9 @@ class EliteMap:
         self._pairs = list(combinations(range(len(axes)), 2))
         self.visits = np.zeros((len(self._pairs), CELLS), np.int64)
         self._errors = np.full(self.visits.size, np.inf)
-        self._holders: Individuals
+        self._holders = Individuals(
+            np.empty(0, np.intp), np.empty(0), np.empty(0), np.empty((0, len(axes)), np.float32)
+        )
 
     @property
     def columns(self) -> list[int]:
@@ -88,7 +90,7 @@ class EliteMap:
         return _steps(self.places(descriptors))
 
     def add(self, found: Individuals) -> None:
-        if not self.visits.any():
+        if not self._holders:
             self._holders = found[np.zeros(self.visits.size, np.intp)]  # any will do where the error is infinite
         steps = _steps(self._all_places(found.descriptors))[:, self._pairs]  # [individual, grid, 2]
         slots = (np.arange(len(self._pairs)) * CELLS + steps[..., 0] * SIDE + steps[..., 1]).ravel()
@@ -106,7 +108,7 @@ class EliteMap:
 
     def all_elites(self) -> Individuals:
         """Everyone who holds a cell for some pair of axes."""
-        return self._holders[np.isfinite(self._errors)].distinct()
+        return self._holders[np.flatnonzero(np.isfinite(self._errors))].distinct()
 
     def metrics(self, errors: Floats) -> Metrics:
         """For the shown axes, given the errors of their elites."""

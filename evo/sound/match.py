@@ -59,7 +59,7 @@ class Match:
         if saved.elites:
             elites = replace(saved.elites, genomes=self.space.encode(saved.elites.genomes))
             self.map.add(elites)
-            self.map.visits[:] = saved.visits.reshape(self.map.visits.shape)
+            self.map.visits[:] = saved.visits
             method.tell(elites)
 
     @classmethod
@@ -73,15 +73,15 @@ class Match:
         lane = run.add_lane(target.name)
         facts = {name: value for name, value in vars(target).items() if name not in ("audio", "remarks")}
         target_id = run.add_target(lane, facts, DAW_RATE, target.audio)
-        run.add_search(lane, target_id, KIND, asdict(settings), axes, np.dtype(np.uint8))
-        return cls(run, run.latest_search(KIND), scorer)
+        search = run.add_search(lane, [target_id], KIND, asdict(settings), axes, np.dtype(np.uint8))
+        return cls(run, run.search(search), scorer)
 
     @classmethod
     def resume(cls, source: Path, path: Path, jobs: int, **changes: Any) -> Self:
         """Carry on from a run's elites, in a copy at `path` unless that is the run itself."""
         with closing(Run(source)) as run:
-            saved = run.latest_search(KIND)
-            facts, audio = run.target(saved.target)
+            saved = run.search(run.latest_search(KIND))
+            facts, audio = run.target(saved.targets[0])
             for name, value in changes.items():
                 if name not in FREE_TO_CHANGE and value != (was := saved.settings[name]):
                     raise UserError(f"{source} was scored with {name} {was}. For another, match its sound afresh.")
@@ -91,7 +91,7 @@ class Match:
                 run.copy(path)
         run = Run(path)
         run.set_settings(saved.id, asdict(settings))
-        return cls(run, run.latest_search(KIND), scorer)
+        return cls(run, run.search(saved.id), scorer)
 
     def close(self) -> None:
         self.scorer.close()
@@ -119,6 +119,8 @@ class Match:
             self.run.record(self._id, found, self.map, self.search.evaluations, self.search.seconds)
 
     def results(self) -> results.Results:
-        found = results.confirm(self.map, self.space, self.scorer)
+        candidates = results.candidates(self.map)
+        patches = self.run.values(self._id, candidates.serials)  # as saved, whatever space they were found in
+        found = results.confirm(replace(candidates, genomes=patches), self.map, self.scorer)
         self.run.record_true_errors(self._id, found.confirmed)
         return found

@@ -16,7 +16,8 @@ SUFFIXES = (".wav", ".wave", ".aif", ".aiff", ".aifc", ".flac", ".mp3", ".ogg", 
 SECONDS = 4.0
 ONSET = 0.01  # a sound starts with its first sample within 40 dB of its peak
 SILENCE = 1e-4  # -80 dBFS, which is above dither
-ROOM_NOISE = 0.03  # what stays under this may be only the wait for a sound, so the search for one goes on
+ROOM_NOISE = 0.07  # a steady level under this may be only the wait for a sound, so the search for one goes on
+CONTRAST = 8  # how many times louder than the noise around it a sound is
 LONGEST_WAIT = 600  # seconds
 CANCELLING = 0.1  # the share of the channels' energy under which their mix no longer stands for them
 
@@ -26,7 +27,7 @@ BLOCKS = 18  # from the one with the onset: SECONDS, and room for a flat sound t
 
 @dataclass(frozen=True)
 class Recording:
-    audio: Audio  # mono, from at most one block before the onset
+    audio: Audio  # mono, from at most two blocks before the onset
     rate: int
     start: float = 0  # seconds into the file
     remarks: tuple[str, ...] = ()
@@ -37,24 +38,31 @@ def onset(audio: Audio) -> int:
     return int(np.argmax(level >= ONSET * level.max()))
 
 
-def _noise_gate(peaks: Audio) -> float:
-    """A level above the steady noise that a take opens with, if a sound then leaps out of it. Otherwise 0."""
-    steady = int(np.argmax(peaks > 2 * peaks[0]))
-    return 2 * float(peaks[0]) if steady >= 2 and peaks[steady : steady + 2].max() >= 10 * peaks[0] else 0
+def _noise_gate(levels: Audio) -> float:
+    """A level above the steady noise that a take opens with, if a sound then stands out of it. Otherwise 0."""
+    levels = levels[np.argmax(levels >= SILENCE) :]
+    steady = int(np.argmax(levels > 2 * levels[0]))
+    # After a short wait the sound must leap out, or the wait may have been the start of a swell.
+    sound = levels if steady >= 8 else levels[: steady + 2]
+    return 2 * float(levels[0]) if steady >= 2 and sound.max() >= CONTRAST * levels[0] else 0
 
 
-def _scan(path: Path, file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, float]:
+def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, float]:
     """The block in which the first sound starts, and a noise gate if the usual rule would start it earlier."""
-    peaks = np.empty(0, np.float32)
+    levels = np.empty(0, np.float32)
     first, gate = 0, 0.0
     for start in range(0, frames, block):
-        peaks = np.append(peaks, np.abs(file.read(min(block, frames - start), "float32")).max(initial=0))
-        if not np.isfinite(peaks[-1]):
-            raise UserError(f"{path} has samples that are not finite numbers. Export it again.")
-        gate = _noise_gate(peaks) if _noise_gate(peaks) > ONSET * peaks.max() else 0
-        first = int(np.argmax(peaks >= max(gate, ONSET * peaks.max())))
-        if peaks.max() >= ROOM_NOISE and len(peaks) >= first + BLOCKS:
-            break
+        samples = file.read(min(block, frames - start), "float32")
+        if not len(samples) or not np.isfinite(samples).all():
+            return (first if levels.any() else len(levels)), gate
+        levels = np.append(levels, np.ptp(samples / 2, axis=0).max())  # blind to a DC offset
+        peak = levels.max()
+        gate = _noise_gate(levels) if _noise_gate(levels) > ONSET * peak else 0
+        first = int(np.argmax(levels >= max(gate, ONSET * peak)))
+        if len(levels) >= first + BLOCKS:
+            loudest, softest = levels[first : first + BLOCKS].max(), levels[first + 1 : first + BLOCKS].min()
+            if gate or loudest >= min(ROOM_NOISE, max(CONTRAST * softest, SILENCE)):
+                break
     return first, gate
 
 
@@ -76,14 +84,22 @@ def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) ->
     begin = file.seek(int(start * rate))
     end = int(min(file.frames, begin + max(length * rate, 1)))
     block = math.ceil(BLOCK_SECONDS * rate)
-    first, gate = _scan(path, file, block, min(end - begin, LONGEST_WAIT * rate))
+    first, gate = _scan(file, block, min(end - begin, LONGEST_WAIT * rate))
 
-    begin = file.seek(begin + first * block)
-    audio, remarks = _mono(file.read(min(end - begin, BLOCKS * block), "float32", always_2d=True))
-    if not len(audio) or np.ptp(audio) < 2 * SILENCE:
+    lead = block if first else 0
+    begin = file.seek(begin + first * block - lead)
+    channels = file.read(min(end - begin, lead + BLOCKS * block), "float32", always_2d=True)
+    if not np.isfinite(channels).all():
+        raise UserError(f"{path} has samples that are not finite numbers. Export it again.")
+    audio, remarks = _mono(channels)
+    if not len(audio) or np.ptp(audio / 2) < SILENCE:
         part = " in the part that was read" if start or min(end, LONGEST_WAIT * rate) < file.frames else ""
         raise UserError(f"{path} is silent{part}: no sound reaches -80 dBFS. Choose another file or --start.")
+    if lead:
+        audio -= np.median(audio[:lead])  # a DC offset would pass for the onset
     noise = int(np.argmax(np.abs(audio) >= gate))
+    if gate:
+        remarks += (f"Took the first {(begin + noise) / rate:.2f} s for background noise.",)
     return Recording(audio[noise:], rate, (begin + noise) / rate, remarks)
 
 

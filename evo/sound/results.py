@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from evo.search.individuals import Indices, Individuals
 from evo.search.map import SIDE, EliteMap, Metrics, winners
 from evo.sound.scoring import Scorer
-from evo.synths.synth import Space
 
 SELECTION = 32
 RUNNERS_UP = 32  # the best from the other grids, which an estimate's error may have kept out of the shown one
@@ -40,12 +39,15 @@ def different(outlines: NDArray[np.float32], count: int) -> Indices:
     return np.sort(chosen)
 
 
-def confirm(elite_map: EliteMap, space: Space, scorer: Scorer) -> Results:
-    candidates = (elite_map.elites() + elite_map.all_elites().best(RUNNERS_UP)).distinct()
-    patches = space.decode(candidates.genomes)
-    errors, outlines = scorer.confirm(patches)
+def candidates(elite_map: EliteMap) -> Individuals:
+    return (elite_map.elites() + elite_map.all_elites().best(RUNNERS_UP)).distinct()
+
+
+def confirm(candidates: Individuals, elite_map: EliteMap, scorer: Scorer) -> Results:
+    """The candidates have patches for genomes."""
+    errors, outlines = scorer.confirm(candidates.genomes)
     order = np.argsort(errors, kind="stable")
-    confirmed = replace(candidates, genomes=patches, errors=errors)[order]
+    confirmed = replace(candidates, errors=errors)[order]
     across, up = elite_map.cells(confirmed.descriptors).T
     elites = confirmed[winners(across * SIDE + up, confirmed.errors)].best()
     selection = confirmed[different(outlines[order], SELECTION)]

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 DAW_RATE = 44100
 DEFAULT_SECONDS = 20
 DEFAULT_PATIENCE = 20_000
+PAPER_EVALUATIONS = 40_000
 
 SYNTHS = ("dx7",)
-METHODS = ("auto", "ga", "ns-gc", "ns-lc", "map-elites")
+PAPER_METHODS = ("ga", "ns-gc", "ns-lc")
+METHODS = ("auto", *PAPER_METHODS, "map-elites")
 SPACES = ("full", "paper-3op", "paper-6op")
 LOSSES = ("loudness", "lsd")
 DESCRIPTORS = {  # the unit, and what the low and the high end sound like
@@ -31,3 +33,9 @@ class Settings:
     rate: int = DAW_RATE
     velocity: int = 80
     seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
+
+
+def default_limits(method: str) -> dict[str, float]:
+    if method in PAPER_METHODS:
+        return {"evaluations": PAPER_EVALUATIONS}
+    return {"seconds": DEFAULT_SECONDS, "patience": DEFAULT_PATIENCE}
