@@ -29,5 +29,5 @@ def output_folder(wanted: Path | None, name: str, purpose: str) -> Path:
     # Finder and Explorer leave files of their own in a folder that the user sees as empty.
     litter = (".DS_Store", "desktop.ini", "Thumbs.db")
     if wanted.exists() and (not wanted.is_dir() or any(path.name not in litter for path in wanted.iterdir())):
-        raise UserError(f"{wanted} is in use. Give --out a new or empty folder.")
+        raise UserError(f"{wanted} already holds something. Give --out a new or empty folder.")
     return wanted

@@ -3,10 +3,10 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,11 +59,8 @@ class SavedSearch:
 class Run:
     """An open run file. Each method is one transaction, and no other program can open the file meanwhile."""
 
-    def __init__(self, path: Path, *, create: bool = False) -> None:
+    def __init__(self, path: Path, *, _schema: str = "") -> None:
         self.path = path
-        if create:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(exist_ok=False)
         path.stat()  # SQLite would make a missing file. Opening it to check would drop this process's lock on it.
         try:
             self._database = sqlite3.connect(path, timeout=0.2)
@@ -71,14 +68,23 @@ class Run:
             raise UserError(f"{path} cannot be opened. Check that it is a file, and that you may read it.") from error
         try:
             with self._transaction() as database:
-                database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;")
-                if create:
-                    database.executescript(_SCHEMA)
+                database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;" + _schema)
                 database.execute("BEGIN EXCLUSIVE")
                 self._check_format()
-        except UserError:
+        except BaseException:
             self.close()
             raise
+
+    @classmethod
+    @contextmanager
+    def new(cls, path: Path) -> Iterator[Self]:
+        """A new run to fill. It stays open afterwards, unless filling it fails: then no half-made file is left."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+        with ExitStack() as undo:
+            undo.callback(path.unlink)
+            yield undo.enter_context(closing(cls(path, _schema=_SCHEMA)))
+            undo.pop_all()
 
     def _check_format(self) -> None:
         application, version = self._row("SELECT * FROM pragma_application_id, pragma_user_version")
@@ -117,8 +123,9 @@ class Run:
         return int(self._row(query, *values.values())[0])
 
     def copy(self, path: Path) -> None:
-        with closing(Run(path, create=True)) as other, other._transaction() as database:
+        with Run.new(path) as other, other._transaction() as database:
             self._database.backup(database)
+        other.close()
 
     def add_lane(self, name: str) -> int:
         with self._transaction():

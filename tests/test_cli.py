@@ -65,6 +65,7 @@ def test_a_match_writes_voices_that_sound_as_reported(capsys):
     assert len({voice.patch.tobytes() for voice in bank}) == 32
     assert [voice.name for voice in dexed.Patch.load_bank("out/bank.syx")][:2] == ["TONE    01", "TONE    02"]
 
+    assert [entry["parameters"] for entry in found["bank"]] == [named(PARAMETERS, voice.patch) for voice in bank]
     elites = found["elites"]
     assert (elites[0]["parameters"], elites[0]["error"]) == (named(PARAMETERS, best.patch), found["error"])
     assert len({tuple(elite["cell"]) for elite in elites}) == len(elites) == round(400 * found["coverage"])
@@ -86,12 +87,27 @@ def test_the_papers_ranges_go_with_its_spaces():
     assert [(axis["low"], axis["high"]) for axis in axes] == [(-85, -30), (300, 4500)]
 
 
+def test_a_loss_that_ignores_level_still_gives_audible_voices():
+    match("tone.wav --evaluations 1000 --space paper-6op --seed 0")
+    bank = np.array([voice.patch for voice in sysex.read(Path("out/bank.syx")).voices])
+    peaks = [abs(audio).max() for audio in reference.render(bank, Note(57, 80, 1), RATE, len(SOUND))]
+    assert peaks[0] > 0.01
+    assert min(peaks) > 0
+
+
 def test_other_axes_need_no_new_search():
     before = match("tone.wav --evaluations 600")
     after = match("out --evaluations 0 --axes inharmonicity,attack", "redrawn")
     assert [axis["name"] for axis in after["axes"]] == ["inharmonicity", "attack"]
     assert (after["evaluations"], result("out")) == (600, before)
     assert match("out/run.ecotone --evaluations 100")["evaluations"] == 700
+
+
+def test_a_run_that_was_moved_does_not_overwrite_its_new_neighbours():
+    shutil.copy(ROOT / "tests/format-1.ecotone", "kept.ecotone")
+    Path("bank.syx").write_text("mine")
+    assert main(["match", "kept.ecotone", "--out", "."]) == 1
+    assert Path("bank.syx").read_text() == "mine"
 
 
 def test_with_no_arguments_the_demo_is_matched_into_a_new_folder(monkeypatch):
@@ -118,8 +134,8 @@ def test_a_folder_gives_a_subfolder_for_each_sound_and_names_bad_ones(capsys):
         ("match missing.ecotone", "No such file"),
         ("match voices.syx", "not audio"),
         ("match page.mp3", "not audio"),
-        ("match tone.wav --out .", "in use"),
-        ("match tone.wav --out voices.syx", "in use"),
+        ("match tone.wav --out .", "already holds"),
+        ("match tone.wav --out voices.syx", "already holds"),
         ("match tone.wav --note H2", "not a MIDI note"),
         ("match tone.wav --seconds nan", "not a number"),
         ("match tone.wav --evaluations -1", "not a whole number"),

@@ -121,6 +121,12 @@ def test_a_search_is_saved_every_half_second(monkeypatch, path):
     assert saved == [200, 200, 600, 600, 1000]
 
 
+def test_an_interrupted_start_leaves_no_file(path):
+    with pytest.raises(KeyboardInterrupt), Run.new(path):
+        raise KeyboardInterrupt
+    assert not list(path.parent.iterdir())
+
+
 def test_a_full_disk_is_reported_and_loses_nothing_saved(first, path):
     match = Match.resume(path, path, jobs=1)
     match.run._database.execute("PRAGMA max_page_count = 1")

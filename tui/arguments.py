@@ -67,7 +67,7 @@ def _match(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument
     add("--note", type=_note, help=_NOTE_HELP)
-    add("--hold", type=_number(float, 0, 60), metavar="S", help="seconds from the onset to the release")
+    add("--hold", type=_number(float, 0.005, 60), metavar="S", help="seconds from the onset to the release")
     add("--start", type=_number(float, 0), metavar="S", help="where in the file to look for the sound")
     add("--length", type=_number(float, 0.005), metavar="S", help="how much of the file to look at, from --start")
 
@@ -124,7 +124,11 @@ COMMANDS = {
 
 
 def parser() -> ArgumentParser:
-    main = _Parser(prog="ecotone", description="Evolve synth patches. With no command, match a demo sound.")
+    main = _Parser(
+        prog="ecotone",
+        description="Evolve synth patches. With no command, match a demo sound.",
+        epilog="For example: ecotone match trumpet.wav",
+    )
     main.add_argument("--version", action="store_true", help="show the version and exit")
     commands = main.add_subparsers(dest="command", metavar="COMMAND")
     for name, (purpose, add_arguments) in COMMANDS.items():

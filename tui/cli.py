@@ -7,7 +7,7 @@ from importlib import import_module
 
 from evo.errors import UserError
 from tui import arguments
-from tui.console import INTERRUPTED, complain, say
+from tui.console import INTERRUPTED, complain, remark, say
 
 
 def _run(words: Sequence[str]) -> int:
@@ -32,4 +32,5 @@ def main(words: Sequence[str] | None = None) -> int:
         complain(error)
         return 1
     except KeyboardInterrupt:
+        remark("Stopped.")
         return INTERRUPTED

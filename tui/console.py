@@ -1,5 +1,6 @@
 """Plain lines on a terminal. Results go to standard output, and all else to standard error."""
 
+import errno
 import os
 import shutil
 import sys
@@ -35,7 +36,12 @@ def say_compiling() -> None:
 def complain(error: Exception) -> None:
     if isinstance(error, OSError) and error.strerror:
         subject = f"{error.filename}: " if error.filename else ""
-        remark(f"ecotone: {subject}{error.strerror}. Check the path, its permissions and the free space.")
+        cures = {
+            errno.ENOSPC: "Free some space",
+            errno.EISDIR: "Name a file in it",
+            errno.EACCES: "Check its permissions",
+        }
+        remark(f"ecotone: {subject}{error.strerror}. {cures.get(error.errno or 0, 'Check the path')}.")
     else:
         remark(f"ecotone: {error}")
 

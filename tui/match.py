@@ -63,8 +63,9 @@ def _finish(match: Match, options: Namespace) -> int:
         results = match.results()
         export(match, results, folder)
     metrics = results.metrics
-    say(f"Error {results.elites.errors[0]:.3f} after {search.evaluations:,} evaluations in {search.seconds:.1f} s")
-    say(f"Coverage {metrics.coverage:.0%}, uniformity {metrics.uniformity:.2f}, QD-score {metrics.qd_score:.1f}")
+    scale = " (0 is identical, 1 as far off as silence)" if match.settings.loss == "loudness" else ""
+    say(f"Error {results.elites.errors[0]:.3f}{scale}; {search.evaluations:,} tried in {search.seconds:.1f} s")
+    say(f"Map coverage {metrics.coverage:.0%}, uniformity {metrics.uniformity:.2f}, QD-score {metrics.qd_score:.1f}")
     say(f"Wrote {folder}: load bank.syx in Dexed, play best.wav, or look at map.png")
     return INTERRUPTED if stop.is_set() else 0
 
@@ -82,7 +83,7 @@ def _resume(source: Path, options: Namespace) -> int:
     if fixed := _given(options, "note", "hold", "start", "length"):
         raise UserError(f"{source} has its target already. For another --{min(fixed)}, match the sound afresh.")
     home = source.resolve().parent
-    if options.out and options.out.resolve() == home:
+    if options.out and options.out.resolve() == home and source.name == RUN_FILE:
         path = source
     else:
         path = output_folder(options.out, home.name, "resumed") / RUN_FILE

@@ -3,10 +3,12 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from evo.search.individuals import Individuals
 from evo.sound.figure import draw_map
 from evo.sound.match import Match
 from evo.sound.recording import write_wav
@@ -23,10 +25,20 @@ def voice_name(target: str, number: int) -> str:
     return f"{' '.join(words)[:7] or 'MATCH':7} {number:02}"
 
 
+def _entries(match: Match, voices: Individuals) -> Iterator[dict[str, Any]]:
+    rows = zip(match.map.cells(voices.descriptors), voices.errors, voices.descriptors, voices.genomes, strict=True)
+    for cell, error, descriptors, patch in rows:
+        yield {
+            "cell": cell.tolist(),
+            "error": float(error),
+            "descriptors": dict(zip(DESCRIPTORS, descriptors.tolist(), strict=True)),
+            "parameters": named(match.scorer.synth.parameters, patch),
+        }
+
+
 def summary(match: Match, results: Results) -> dict[str, Any]:
     """The contents of result.json."""
-    target, elites = match.target, results.elites
-    rows = zip(match.map.cells(elites.descriptors), elites.errors, elites.descriptors, elites.genomes, strict=True)
+    target = match.target
     return {
         "target": target.name,
         "note": target.key,
@@ -38,17 +50,10 @@ def summary(match: Match, results: Results) -> dict[str, Any]:
         "target_descriptors": dict(zip(DESCRIPTORS, match.scorer.target_descriptors, strict=True)),
         "evaluations": match.search.evaluations,
         "seconds": round(match.search.seconds, 3),
-        "error": float(elites.errors[0]),
+        "error": float(results.elites.errors[0]),
         **asdict(results.metrics),
-        "elites": [
-            {
-                "cell": cell.tolist(),
-                "error": float(error),
-                "descriptors": dict(zip(DESCRIPTORS, descriptors.tolist(), strict=True)),
-                "parameters": named(match.scorer.synth.parameters, patch),
-            }
-            for cell, error, descriptors, patch in rows
-        ],
+        "elites": list(_entries(match, results.elites)),
+        "bank": list(_entries(match, results.selection)),
     }
 
 

@@ -1,43 +1,31 @@
 """map.png: the map beside some of its sounds, after Figure 4 of Masuda and Saito."""
 
+import math
 import warnings
 from pathlib import Path
 
-import librosa
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from evo.search.individuals import Individuals
 from evo.search.map import SIDE, Axis
 from evo.sound.match import Match
-from evo.sound.results import Results
+from evo.sound.results import BEST, CONTRASTS, Results
 from evo.sound.settings import DAW_RATE, DESCRIPTORS
 from evo.sound.spectrogram import Frames
 from evo.synths.synth import Audio
 
-CONTRASTS = {"Purer": ("flatness", -1), "Noisier": ("flatness", 1), "Brighter": ("centroid", 1)}
 STYLES = {  # told apart by shape as well as colour
     "Target": ("X", "white"),
-    "Best match": ("*", "#e6352b"),
+    BEST: ("*", "#e6352b"),
     "Purer": ("o", "#c77dff"),
     "Noisier": ("s", "#22d3ee"),
     "Brighter": ("^", "#ff9f1c"),
 }
 RANGE_DB = 70
-
-
-def contrasting(elites: Individuals, axes: tuple[Axis, ...], descriptor: str, direction: int) -> int | None:
-    """The best elite that lies clearly to one side of the best of all. `elites` come best first."""
-    column = list(DESCRIPTORS).index(descriptor)
-    values = elites.descriptors[:, column]
-    places = axes[column].place(values)
-    beyond = direction * (places - places[0])
-    if beyond.max() <= 0:  # at the edge of the map, where only the values themselves differ
-        beyond = direction * (values - values[0])
-    return int(np.argmax(beyond >= beyond.max() / 2)) if beyond.max() > 0 else None
+LOWEST, HIGHEST = 30, 16000  # Hz
 
 
 def _edges(axis: Axis) -> np.ndarray:
@@ -51,9 +39,10 @@ def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str,
     grid = np.full((SIDE, SIDE), np.nan)
     across, up = match.map.cells(results.elites.descriptors).T
     grid[up, across] = errors
-    colours = Normalize(errors[0], float(np.quantile(errors, 0.9)))
-    mesh = plot.pcolormesh(*map(_edges, shown), grid, cmap="viridis_r", norm=colours)
-    part.colorbar(mesh, extend="max", label=f"{match.settings.loss} error (lighter is closer; white was not reached)")
+    ends = float(errors[0]) + 1e-4, float(np.quantile(errors, 0.9)) + 2e-4
+    mesh = plot.pcolormesh(*map(_edges, shown), grid, cmap="viridis_r", norm=LogNorm(*ends))
+    legend = f"{match.settings.loss} error (lighter is closer; white was not reached)"
+    part.colorbar(mesh, extend="max", label=legend, ticks=np.geomspace(*ends, 6), format="%.3g").minorticks_off()
     for axis, side, set_scale in zip(shown, (plot.xaxis, plot.yaxis), (plot.set_xscale, plot.set_yscale), strict=True):
         unit, low, high = DESCRIPTORS[axis.name]
         side.set_label_text(f"{low}  ←  {axis.name} ({unit})  →  {high}")
@@ -71,20 +60,18 @@ def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str,
 
 
 def _draw_sound(plot: Axes, audio: Audio, title: str) -> None:
-    frames = Frames.spread(len(audio), DAW_RATE, 2048 if len(audio) > DAW_RATE else 1024, overlap=4)
+    frames = Frames.spread(len(audio), DAW_RATE, 4096 if len(audio) > DAW_RATE else 1024, overlap=8)
     power = frames.analyse(audio).power
-    filters = librosa.filters.mel(sr=DAW_RATE, n_fft=len(frames.window), n_mels=128, fmax=16000, norm=None)
-    bands = np.pad(filters @ power.T, ((0, 0), (0, len(frames.starts) - len(power)))) + 1e-20
-    extent = (0, len(audio) / DAW_RATE, 0, float(librosa.hz_to_mel(16000)))
-    levels = 10 * np.log10(bands / max(bands.max(), 1e-10))
+    rows = np.maximum.reduceat(power, frames.frequencies.searchsorted(np.geomspace(LOWEST, HIGHEST, 120)), axis=1)
+    rows = np.pad(rows, ((0, len(frames.starts) - len(rows)), (0, 0))) + 1e-20
+    levels = 10 * np.log10(rows.T / max(rows.max(), 1e-10))
+    extent = (0, len(audio) / DAW_RATE, math.log10(LOWEST), math.log10(HIGHEST))
     plot.imshow(levels, "magma", origin="lower", aspect="auto", extent=extent, vmin=-RANGE_DB, vmax=0)
-    plot.set_yticks(librosa.hz_to_mel([250, 1000, 4000, 16000]), ["250", "1k", "4k", "16k"])
+    plot.set_yticks([2, 3, 4], ["100", "1k", "10k"])
     plot.set_title(title, loc="left", fontsize=10)
 
 
 def draw_map(match: Match, results: Results, path: Path) -> None:
-    elites = results.elites
-    picks = {"Best match": 0} | {label: contrasting(elites, match.map.axes, *way) for label, way in CONTRASTS.items()}
     figure = Figure(figsize=(13, 7.5), layout="constrained")
     halves = figure.add_gridspec(1, 2, width_ratios=(3, 2))
     left, right = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
@@ -92,13 +79,14 @@ def draw_map(match: Match, results: Results, path: Path) -> None:
 
     marks = {"Target": np.array(match.scorer.target_descriptors)}
     _draw_sound(plots[0], match.target.audio, "Target")
-    for plot, (label, pick) in zip(plots[1:], picks.items(), strict=True):
-        if pick is None:
+    for plot, label in zip(plots[1:], (BEST, *CONTRASTS), strict=True):
+        if (pick := results.highlights.get(label)) is None:
             plot.set_title(f"{label}: none was found", loc="left", fontsize=10)
             plot.set_yticks([])
         else:
-            marks[label] = elites.descriptors[pick]
-            _draw_sound(plot, match.scorer.play(elites.genomes[pick]), f"{label}, error {elites.errors[pick]:.3g}")
+            marks[label] = results.selection.descriptors[pick]
+            title = f"{label}: voice {pick + 1} of the bank, error {results.selection.errors[pick]:.3g}"
+            _draw_sound(plot, match.scorer.play(results.selection.genomes[pick]), title)
     plots[-1].set_xlabel("seconds")
     right.supylabel("Hz", fontsize=10)
     _draw_grid(left, match, results, marks)

@@ -1,5 +1,6 @@
 """How far a sound is from the target. The search uses a quick form of a loss, and results its exact form."""
 
+import math
 import warnings
 from typing import NamedTuple, Protocol
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import kernel
-from evo.sound.spectrogram import Analysis, Frames, Power, decibels
+from evo.sound.spectrogram import ENERGY_BLOCK, Analysis, Frames, Power, decibels
 from evo.synths.synth import Audio
 
 Floats = NDArray[np.float32]
@@ -124,10 +125,23 @@ class MelLoudness:
         return _loudness_gap(self._bank, power, energies, self._wanted)
 
 
-class LoudnessError:
-    """Loudness that is missing or surplus, band by band, at equal RMS. Identical sounds give 0, and silence 1."""
+@kernel
+def _faintness(energies: Floats, audible: float) -> float:
+    """From 0 for a sound whose RMS reaches `audible`, to 1 for silence."""
+    loudest = np.float32(0)
+    for block in range(len(energies)):
+        loudest = max(loudest, energies[block])
+    return max(1 - math.sqrt(loudest / ENERGY_BLOCK) / audible, 0)
 
-    def __init__(self, target: Audio, rate: int, *, exact: bool) -> None:
+
+class LoudnessError:
+    """Loudness that is missing or surplus, band by band, at equal RMS. Identical sounds give 0, and silence 1.
+
+    Since that ignores level, a search would drift to voices too faint to use. It gives `audible`, to be steered away.
+    """
+
+    def __init__(self, target: Audio, rate: int, *, exact: bool, audible: float = 0) -> None:
+        self._audible = audible
         self._partials, self._attacks = (
             MelLoudness(target, Frames.spread(len(target), rate, size, 4, None if exact else most), bands)
             for (size, bands), most in zip(RESOLUTIONS, QUICK_FRAMES, strict=True)
@@ -136,4 +150,5 @@ class LoudnessError:
 
     def __call__(self, sound: Analysis) -> float:
         closer = self._attacks.frames.power(sound.audio, sound.energies)
-        return (self._partials.error(sound.power, sound.energies) + self._attacks.error(closer, sound.energies)) / 2
+        error = (self._partials.error(sound.power, sound.energies) + self._attacks.error(closer, sound.energies)) / 2
+        return error + _faintness(sound.energies, self._audible) if self._audible else error

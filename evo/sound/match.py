@@ -69,12 +69,12 @@ class Match:
         axes = fitted_axes(scorer.target_descriptors, note_hertz(target.key) if target.pitched else 0)
         if settings.space.startswith("paper"):
             axes = PAPER_AXES + axes[len(PAPER_AXES) :]
-        run = Run(path, create=True)
-        lane = run.add_lane(target.name)
         facts = {name: value for name, value in vars(target).items() if name not in ("audio", "remarks")}
-        target_id = run.add_target(lane, facts, DAW_RATE, target.audio)
-        search = run.add_search(lane, [target_id], KIND, asdict(settings), axes, np.dtype(np.uint8))
-        return cls(run, run.search(search), scorer)
+        with Run.new(path) as run:
+            lane = run.add_lane(target.name)
+            target_id = run.add_target(lane, facts, DAW_RATE, target.audio)
+            search = run.add_search(lane, [target_id], KIND, asdict(settings), axes, np.dtype(np.uint8))
+            return cls(run, run.search(search), scorer)
 
     @classmethod
     def resume(cls, source: Path, path: Path, jobs: int, **changes: Any) -> Self:

@@ -12,7 +12,8 @@ import soundfile
 from evo.errors import UserError
 from evo.synths.synth import Audio
 
-SUFFIXES = (".wav", ".wave", ".aif", ".aiff", ".aifc", ".flac", ".mp3", ".ogg", ".oga", ".opus")
+SUFFIXES = (".wav", ".wave", ".aif", ".aiff", ".aifc", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".caf")
+UNREADABLE = (".m4a", ".aac", ".wma")  # listed so that they are refused by name, not passed over
 SECONDS = 4.0
 ONSET = 0.01  # a sound starts with its first sample within 40 dB of its peak
 SILENCE = 1e-4  # -80 dBFS, which is above dither
@@ -113,12 +114,16 @@ def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
         with soundfile.SoundFile(path if os.name == "nt" else bytes(path)) as file:
             return _read(path, file, start, length)
     except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a name that ends in .raw
-        raise UserError(f"{path} is damaged, or is not audio. Use a WAV, AIFF, FLAC, MP3 or Ogg file.") from error
+        raise UserError(
+            f"{path} is damaged, or is not audio in WAV, AIFF, FLAC, MP3 or Ogg. Export it as one."
+        ) from error
 
 
 def audio_files(folder: Path) -> list[Path]:
     """Not those in subfolders, nor hidden ones such as macOS's "._" companions."""
-    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    paths = sorted(
+        path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES + UNREADABLE and path.is_file()
+    )
     if not paths:
         raise UserError(f"{folder} has no WAV, AIFF, FLAC, MP3 or Ogg files. Name a file, or another folder.")
     return paths

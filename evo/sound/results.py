@@ -1,17 +1,20 @@
 """Choosing what to show and export, by the true engine's scores."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.search.individuals import Indices, Individuals
-from evo.search.map import SIDE, EliteMap, Metrics, winners
+from evo.search.individuals import Floats, Indices, Individuals
+from evo.search.map import SIDE, Axis, EliteMap, Metrics, winners
 from evo.sound.scoring import Scorer
 
 SELECTION = 32
 RUNNERS_UP = 32  # the best from the other grids, which an estimate's error may have kept out of the shown one
 CLEARLY_DIFFERENT = 0.15  # on the scale of the loudness error
+BEST = "Best match"
+CONTRASTS = {"Purer": ("flatness", -1), "Noisier": ("flatness", 1), "Brighter": ("centroid", 1)}
 
 
 @dataclass(frozen=True)
@@ -21,22 +24,42 @@ class Results:
     confirmed: Individuals
     elites: Individuals
     selection: Individuals  # good and clearly different
+    highlights: dict[str, int]  # where the best match, and those of the CONTRASTS that exist, are in the selection
     metrics: Metrics
 
 
-def different(outlines: NDArray[np.float32], count: int) -> Indices:
-    """The first `count` sounds that each stand apart from those before. The bar drops until there are enough."""
-    nearest = np.full(len(outlines), np.inf)
-    chosen: list[int] = []
+def _gaps(outlines: NDArray[np.float32], index: int) -> Floats:
+    """How far each sound is from one of them."""
+    gaps: Floats = 2 * abs(outlines - outlines[index]).sum(axis=1) / ((outlines + outlines[index]).sum(axis=1) + 1e-20)
+    return gaps
+
+
+def different(outlines: NDArray[np.float32], count: int, first: Iterable[int] = (0,)) -> Indices:
+    """`first`, then the earliest sounds that stand apart from those before. The bar drops if there are too few."""
+    chosen = list(first)
+    nearest = np.min([_gaps(outlines, index) for index in chosen], axis=0)
     bar = CLEARLY_DIFFERENT
-    sizes = outlines.sum(axis=1)
     while len(chosen) < count and nearest.max() > 0:
         while nearest.max() < bar:
             bar *= 0.8
         chosen.append(int(np.argmax(nearest >= bar)))
-        gaps = np.abs(outlines - outlines[chosen[-1]]).sum(axis=1)
-        nearest = np.minimum(nearest, 2 * gaps / (sizes + sizes[chosen[-1]] + 1e-20))
+        nearest = np.minimum(nearest, _gaps(outlines, chosen[-1]))
     return np.sort(chosen)
+
+
+def _highlights(elites: Individuals, outlines: NDArray[np.float32], axes: tuple[Axis, ...]) -> dict[str, int]:
+    """The best elite, and for each contrast the best that lies at least half as far that way as the map reaches."""
+    picks = {BEST: 0}
+    for label, (name, direction) in CONTRASTS.items():
+        column = [axis.name for axis in axes].index(name)
+        values = elites.descriptors[:, column]
+        places = axes[column].place(values)
+        apart = np.all([_gaps(outlines, pick) >= CLEARLY_DIFFERENT for pick in picks.values()], axis=0)
+        allowed = np.flatnonzero(apart & (direction * values > direction * values[0]))
+        if len(allowed):
+            beyond = direction * (places[allowed] - places[0])
+            picks[label] = int(allowed[np.argmax(beyond >= beyond.max() / 2)])
+    return picks
 
 
 def candidates(elite_map: EliteMap) -> Individuals:
@@ -47,8 +70,16 @@ def confirm(candidates: Individuals, elite_map: EliteMap, scorer: Scorer) -> Res
     """The candidates have patches for genomes."""
     errors, outlines = scorer.confirm(candidates.genomes)
     order = np.argsort(errors, kind="stable")
-    confirmed = replace(candidates, errors=errors)[order]
+    if outlines.any():
+        order = order[outlines[order].any(axis=1)]  # silence is no use to anyone, however it scores
+    confirmed, outlines = replace(candidates, errors=errors)[order], outlines[order]
     across, up = elite_map.cells(confirmed.descriptors).T
-    elites = confirmed[winners(across * SIDE + up, confirmed.errors)].best()
-    selection = confirmed[different(outlines[order], SELECTION)]
-    return Results(confirmed, elites, selection, elite_map.metrics(elites.errors))
+    elites = np.sort(winners(across * SIDE + up, confirmed.errors))
+    picks = {
+        label: elites[pick] for label, pick in _highlights(confirmed[elites], outlines[elites], elite_map.axes).items()
+    }
+    selection = different(outlines, SELECTION, picks.values())
+    highlights = {label: selection.tolist().index(pick) for label, pick in picks.items()}
+    return Results(
+        confirmed, confirmed[elites], confirmed[selection], highlights, elite_map.metrics(confirmed.errors[elites])
+    )

@@ -15,6 +15,8 @@ from evo.sound.spectrogram import Frames
 from evo.sound.target import Target
 from evo.synths.synth import Audio, Note, Patches, Synth
 
+AUDIBLE = 0.1  # the RMS that a voice should reach, as a share of the synth's full scale
+
 
 class Scorer:
     """A patch's figures depend on nothing but the patch, so any number of jobs gives the same result."""
@@ -36,7 +38,7 @@ class Scorer:
     def _loss(self, wanted: Audio, rate: int, *, exact: bool) -> Loss:
         if self.settings.loss == "lsd":
             return LogSpectralDistance(wanted, rate, self.synth.full_scale)
-        return LoudnessError(wanted, rate, exact=exact)
+        return LoudnessError(wanted, rate, exact=exact, audible=0 if exact else AUDIBLE * self.synth.full_scale)
 
     def _share_out(self, work: Callable[[Patches], list[tuple[Any, ...]]], patches: Patches) -> list[NDArray[Any]]:
         """The columns of the rows that `work` gives, one row a patch."""
