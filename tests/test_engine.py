@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 from sounds import RATE, loudness_error, patch, random_patches
 
 from evo.synths.dx7 import batch, reference
+from evo.synths.dx7.algorithms import OPERATORS
 from evo.synths.dx7.voice import INDEX
 from evo.synths.synth import Note
 
@@ -53,6 +54,15 @@ def test_every_algorithm_with_and_without_feedback(algorithm):
     loud = {"ALGORITHM": algorithm, "OP6 OUTPUT LEVEL": 90}
     plain, fed = (assert_same_waveform(patch(loud | {"FEEDBACK": depth}, RICH)) for depth in (0, 6))
     assert difference(plain, fed) > 0.002
+
+
+@pytest.mark.parametrize("algorithm", [0, 1, 7, 17, 30])
+@pytest.mark.parametrize(("key", "depth"), [(31, 7), (60, 7), (97, 7), (70, 6)])
+def test_chaotic_feedback_gives_dexeds_own_noise(algorithm, key, depth):
+    loud = every_operator({"OUTPUT LEVEL": 99, "OSC DETUNE": 9}) | {"ALGORITHM": algorithm, "FEEDBACK": depth}
+    source = OPERATORS[algorithm, 0] + 1
+    soft = {f"OP{number} OUTPUT LEVEL": 70 for number in range(1, 7) if number != source}
+    assert_same_waveform(patch(loud | soft, RICH), note=Note(key, 80, 0.3))
 
 
 FEATURES = {
@@ -109,6 +119,7 @@ def test_the_ends_of_the_keyboard_with_any_transposition(key):
 def test_a_voice_does_not_depend_on_its_neighbours():
     patches = random_patches(40)
     patches[::3, INDEX["ALGORITHM"]] = 3
+    patches[2::7] = patch({"FEEDBACK": 7, "OP6 OUTPUT LEVEL": 99}, RICH)
     patches[1] = patch({"OP1 OUTPUT LEVEL": 99})  # over early, so that alone it takes the short cut through silence
     alone = np.concatenate([render(batch, [values], seconds=1) for values in patches])
     assert np.array_equal(render(batch, patches, seconds=1), alone)

@@ -62,7 +62,7 @@ def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, floa
         first = int(np.argmax(levels >= max(gate, ONSET * peak)))
         if len(levels) >= first + BLOCKS:
             loudest, softest = levels[first : first + BLOCKS].max(), levels[first + 1 : first + BLOCKS].min()
-            if gate or loudest >= min(ROOM_NOISE, max(CONTRAST * softest, SILENCE)):
+            if gate or loudest >= min(ROOM_NOISE, max(CONTRAST * float(softest), SILENCE)):
                 break
     return first, gate
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evo.jit import helper, kernel
 from evo.lanes import LANES, Lanes, aligned, floats, floor, load, prefetch, rint, store, transpose, trunc
-from evo.synths.dx7 import control
+from evo.synths.dx7 import control, noise
 from evo.synths.dx7.algorithms import LOOP_END, OPERATORS, OUTPUT, ROUTES
 from evo.synths.dx7.tables import BLOCK, DC_BLOCKER, PLUGIN_GAIN
 from evo.synths.dx7.voice import INDEX, OPERATOR_STARTS
@@ -55,6 +55,8 @@ class _Operators(NamedTuple):
     amplitude: Floats
     ramp: Floats  # what the amplitude is multiplied by at each sample
     outputs: Floats  # [time, slot, lane]
+    noisy: NDArray[np.void]  # a noise.STATE for each lane whose slot 0 is computed apart
+    noise: Floats  # [time, lane]: what those give in this block
 
 
 @kernel
@@ -108,6 +110,12 @@ def _phase_step(pitch: int, octave: NDArray[np.int64]) -> int:
 
 
 @helper
+def _slope(start: int, end: int) -> int:
+    """The change in attenuation at each sample of a block."""
+    return (end - start + BLOCK // 2) >> 6
+
+
+@helper
 def _start_block(plan: _Plan, block: int, octave: NDArray[np.int64], operators: _Operators) -> None:
     for lane in range(LANES):
         bend = plan.bends[lane, block]
@@ -121,7 +129,25 @@ def _start_block(plan: _Plan, block: int, octave: NDArray[np.int64], operators: 
             start = end if plan.jumps[slot, lane] else operators.attenuation[slot, lane]
             operators.attenuation[slot, lane] = end
             operators.amplitude[slot, lane] = AMPLITUDES[np.uint64(start)] * (min(start, end) <= INAUDIBLE)
-            operators.ramp[slot, lane] = RAMPS[np.uint64(512 + ((end - start + BLOCK // 2) >> 6))]
+            operators.ramp[slot, lane] = RAMPS[np.uint64(512 + _slope(start, end))]
+
+
+@helper
+def _make_noise(plan: _Plan, block: int, operators: _Operators) -> None:
+    """After `_start_block`. While such an operator sounds, it is silenced in the lanes."""
+    for index in range(len(operators.noisy)):
+        state = operators.noisy[index]
+        lane = state["lane"]
+        state["phase"], state["step"] = operators.phase[0, lane], operators.step[0, lane]
+        state["attenuation"] = SILENT - (plan.levels[0, lane, block - 1] >> 14) if block else SILENT - 1
+        state["slope"] = _slope(state["attenuation"], operators.attenuation[0, lane])
+    noise.fill_block(operators.noisy, operators.noise)
+    for index in range(len(operators.noisy)):
+        lane = operators.noisy[index]["lane"]
+        if not operators.amplitude[0, lane]:
+            for time in range(BLOCK):
+                operators.noise[time, lane] = 0
+        operators.amplitude[0, lane] = 0
 
 
 @helper
@@ -176,12 +202,15 @@ def _synthesise(
     looped = looped_before = dry = wet = floats(0)
     for block in range(blocks):
         _start_block(plan, block, octave, operators)
+        if len(operators.noisy):
+            _make_noise(plan, block, operators)
         for offset in range(0, BLOCK, STRIDE):
             row = (block * BLOCK + offset) // LANES
             # Each sample of slot 0 waits for the one before, so the next two slots and the prefetch cost little here.
             for time in range(STRIDE):
                 prefetch(audio, (min(time, len(audio) - 1), row))
                 output = _sample(operators, 0, time, looped + looped_before)
+                store(outputs, (time, 0), output + load(operators.noise, (offset + time,)))
                 looped_before, looped = looped, output * load(plan.feedback, (0,))
                 second = _sample(operators, 1, time, _input(routes, outputs, 1, time))
                 third = _sample(operators, 2, time, _input(routes, outputs, 2, time))
@@ -201,12 +230,22 @@ def _synthesise(
         wet = trunc(wet * 4096) * (1 / 4096)  # or it would decay into denormal numbers, which are slow
 
 
+def _noisy(plan: _Plan) -> NDArray[np.void]:
+    peaks = AMPLITUDES[SILENT - (plan.levels[0].max(axis=1) >> 14)]
+    lanes = np.flatnonzero(plan.feedback[0] * peaks > noise.CHAOS)
+    states = np.zeros(len(lanes), noise.STATE)
+    states["lane"], states["feedback"] = lanes, plan.feedback[0, lanes] * (2**32 // STEPS)
+    return states
+
+
 def _render_lanes(patches: Patches, note: Note, rate: int, audio: Audio) -> None:
     blocks = audio[0].size // BLOCK
     plan = _plan(patches, note, rate, blocks)
     phase, step, attenuation = aligned(3, 6, dtype=np.int32)
     attenuation[:] = SILENT - 1
-    operators = _Operators(phase, step, attenuation, aligned(6), aligned(6), aligned(STRIDE, 6))
+    operators = _Operators(
+        phase, step, attenuation, aligned(6), aligned(6), aligned(STRIDE, 6), _noisy(plan), aligned(BLOCK)
+    )
 
     # Leave out the work that no lane needs: long feedback loops, and silence at the end.
     long_loop = bool(plan.feedback[1:].any())
@@ -218,8 +257,8 @@ def _render_lanes(patches: Patches, note: Note, rate: int, audio: Audio) -> None
 
 
 def quickest_order(patches: Patches) -> NDArray[np.intp]:
-    """One long feedback loop slows down all the lanes beside it, so such voices are best rendered together."""
-    return np.argsort(LOOP_END[patches[:, ALGORITHM]] * patches[:, FEEDBACK], kind="stable")
+    """A long feedback loop, or noise, slows down all the lanes beside it, so such voices are best rendered together."""
+    return np.lexsort((patches[:, FEEDBACK], LOOP_END[patches[:, ALGORITHM]] * patches[:, FEEDBACK]))
 
 
 def render(patches: Patches, note: Note, rate: int, samples: int) -> Iterator[Audio]:

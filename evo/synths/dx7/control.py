@@ -119,7 +119,7 @@ def operator_pitch(operator: Values, key: int) -> int:
         hundredths = operator[COARSE] % 4 * 100 + operator[FINE]  # of a decade above 1 Hz
         return int((4458616 * hundredths >> 3) + 13457 * max(detune, 0))
     pitch = tables.KEY_ZERO_PITCH + ONE // 12 * key
-    detuned = int(pitch + pitch * detune * 0.0209 / 7 * math.exp(-0.396 * pitch / ONE))
+    detuned = int(pitch + pitch * detune * 0.0209 / 7 * math.exp(-0.396 * float(np.float32(pitch)) / ONE))
     return int(detuned + tables.COARSE_PITCH[operator[COARSE]] + tables.FINE_PITCH[operator[FINE]])
 
 
