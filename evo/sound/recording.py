@@ -57,8 +57,8 @@ def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, floa
         if not len(samples) or not np.isfinite(samples).all():
             return (first if levels.any() else len(levels)), gate
         levels = np.append(levels, np.ptp(samples / 2, axis=0).max())  # blind to a DC offset
-        peak = levels.max()
-        gate = _noise_gate(levels) if _noise_gate(levels) > ONSET * peak else 0
+        peak, above_noise = levels.max(), _noise_gate(levels)
+        gate = above_noise if above_noise > ONSET * peak else 0
         first = int(np.argmax(levels >= max(gate, ONSET * peak)))
         if len(levels) >= first + BLOCKS:
             loudest, softest = levels[first : first + BLOCKS].max(), levels[first + 1 : first + BLOCKS].min()
