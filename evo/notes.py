@@ -3,6 +3,7 @@
 import re
 
 NAMES = ("C", "C#", "D", "D#", "E", "F", "F#", "G", "G#", "A", "A#", "B")
+ROOT = "[A-G][#b]?"  # a pattern for a note with no octave
 _ACCIDENTALS = {"": 0, "#": 1, "♯": 1, "b": -1, "♭": -1}
 
 
@@ -12,6 +13,10 @@ def note_name(key: int) -> str:
 
 def note_hertz(key: int) -> float:
     return float(440 * 2 ** ((key - 69) / 12))
+
+
+def pitch_class(root: str) -> int:
+    return (NAMES.index(root[0]) + _ACCIDENTALS[root[1:]]) % 12
 
 
 def parse_note(text: str) -> int:

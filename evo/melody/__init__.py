@@ -1,0 +1,1 @@
+"""Melodies: reading tunes, learning a style from them, and evolving loops."""
