@@ -1,0 +1,1 @@
+"""MIDI files: reading the melody out of one, and writing a tune to one."""

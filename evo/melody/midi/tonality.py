@@ -1,0 +1,43 @@
+"""The key of a melody, from its notes and from what its file claims."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evo.melody.keys import Key
+from evo.melody.metre import QUARTER
+from evo.melody.tune import Notes
+
+# How much each pitch class above the tonic is used in major and in minor: Aarden's counts in the Essen folk songs
+# ("Dynamic melodic expectancy", 2003), in per cent.
+_USE = np.array(
+    [
+        [17.77, 0.15, 14.93, 0.16, 19.80, 11.36, 0.29, 22.06, 0.15, 8.15, 0.23, 4.95],
+        [18.26, 0.74, 14.05, 16.86, 0.70, 14.44, 0.70, 18.62, 4.57, 1.93, 7.38, 1.76],
+    ]
+)
+_DEGREES = (np.arange(12) - np.arange(12)[:, None]) % 12  # [tonic, pitch class]
+_PROFILES = _USE - _USE.mean(axis=1, keepdims=True)
+_PROFILES = (_PROFILES / np.linalg.norm(_PROFILES, axis=1, keepdims=True))[:, _DEGREES]
+
+FIRST, LAST = 0.05, 0.15  # what it adds to a key's correlation that the melody starts, or ends, on its tonic
+TRUST, TRUST_IN_C = 0.35, 0.1  # how far behind the best key a signature may be. Programs write C major unasked.
+
+
+def fits(notes: Notes) -> NDArray[np.float64]:
+    """How well each key fits, by [minor, tonic]: Krumhansl and Schmuckler's correlation, and the outer notes."""
+    classes = notes["pitch"] % 12
+    use = np.bincount(classes, notes["length"].clip(max=4 * QUARTER), 12)
+    use -= use.mean()
+    fit: NDArray[np.float64] = _PROFILES @ (use / max(np.linalg.norm(use), 1e-9))
+    fit[:, classes[0]] += FIRST
+    fit[:, classes[-1]] += LAST
+    return fit
+
+
+def estimate_key(notes: Notes, signed: Key | None = None) -> Key:
+    """The key of a signature if the notes bear it out, and otherwise the one that they fit best."""
+    fit = fits(notes)
+    if signed and fit[int(signed.minor), signed.tonic] >= fit.max() - (TRUST_IN_C if signed == Key() else TRUST):
+        return signed
+    minor, tonic = divmod(int(fit.argmax()), 12)
+    return Key.on(tonic, bool(minor))
