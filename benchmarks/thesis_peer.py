@@ -101,6 +101,24 @@ def clone(tree):
     return creator.MelodyTree(tree)
 
 
+def nodes(tree):
+    """The index, depth and height of each."""
+    depths, heights, stack = [], [], [0]
+    for node in tree:
+        depths.append(stack.pop())
+        if node.arity:
+            stack += [depths[-1] + 1] * 2
+    for node in reversed(tree):
+        stack.append(1 + max(stack.pop(), stack.pop()) if node.arity else 0)
+        heights.append(stack[-1])
+    return list(zip(range(len(tree)), depths, reversed(heights), strict=True))
+
+
+def pick(choices):
+    function = random.random() < 0.9
+    return random.choice([node for node in choices if (node[2] > 0) == function] or choices)
+
+
 def search(fitness, pitches, lengths, *, depth, branching, size, generations):
     """Every child is scored, as in Ecotone. Returns the best fitness, and the mean length of the melodies scored."""
     primitives = gp.PrimitiveSet("melody", 0)
@@ -115,13 +133,17 @@ def search(fitness, pitches, lengths, *, depth, branching, size, generations):
         return gp.generate(primitives, height, height, lambda _, level: level == height or random.random() >= branching)
 
     def mate(mother, father):
-        """As gp.staticLimit does, but with no deepcopy."""
-        children = gp.cxOnePointLeafBiased(clone(mother), clone(father), termpb=0.1)
-        return [child if child.height <= depth else random.choice((mother, father)) for child in children]
+        """DEAP's own, under gp.staticLimit, would shorten the melodies, and so make the job a lighter one."""
+        given, level, height = pick(nodes(mother))
+        taken, _, _ = pick([node for node in nodes(father) if node[1] + height <= depth >= level + node[2]])
+        hers, his = mother.searchSubtree(given), father.searchSubtree(taken)
+        mother[hers], father[his] = father[his], mother[hers]
+        return mother, father
 
     def mutate(tree):
-        (child,) = gp.mutUniform(clone(tree), lambda pset, type_: grow(random.randint(0, 2)), primitives)
-        return [child if child.height <= depth else tree]
+        index, level, _ = pick(nodes(tree))
+        tree[tree.searchSubtree(index)] = grow(depth - level)
+        return (tree,)
 
     operators = base.Toolbox()
     operators.register("clone", clone)
