@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evo.melody.keys import Key
 from evo.melody.metre import Metre
 
+FINE = 480  # ticks a quarter, for notes that have been given swing and gate
 NOTE = np.dtype([("onset", np.int32), ("length", np.int32), ("pitch", np.int32), ("velocity", np.int32)])
 Notes = NDArray[Any]
 """Of type NOTE, in order, and one at a time. Times are in ticks of metre.QUARTER, from a bar line."""

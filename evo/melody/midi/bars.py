@@ -44,7 +44,7 @@ def fill_pickup(changes: Changes) -> tuple[int, Changes]:
 def _cover(changes: Changes, end: int) -> list[Section]:
     """Whole bars up to `end` or just past it. A bar that a change cuts short takes a metre of that length."""
     changes = [change for index, change in enumerate(changes) if not index or change[1] != changes[index - 1][1]]
-    sections = []
+    sections: list[Section] = []
     for (start, metre), stop in zip(changes, [*(time for time, _ in changes[1:]), math.inf], strict=True):
         if start >= end:
             break

@@ -55,12 +55,12 @@ def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events) -> tuple
 
     `keys` is zeros of shape (CHANNELS, 128, 3). Returns the rows filled, the last tick, and the first byte not read.
     """
-    rows = tick = running = np.int64(0)
+    rows = tick = running = 0
     while rows < len(events):
         delta, place = _quantity(data, at, stop)
         if place >= stop:
             break
-        status = np.int64(data[place])
+        status = data[place]
         if status < 0x80:
             status = running  # which, against the standard, files carry across meta events and sysex
         else:
@@ -82,14 +82,14 @@ def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events) -> tuple
             running = status
 
         if status < 0xA0:
-            key, velocity = keys[status & 0xF, data[place]], np.int64(data[place + 1])
+            key, velocity = keys[status & 0xF, data[place]], data[place + 1]
             if kind == 0x80 or not velocity:
                 _release(events, key, tick)
                 continue
             key[0], key[1], key[2] = key[0] + 1, rows, key[1] if key[0] else rows
-            _put(events[rows], tick, status & 0xF, np.int64(data[place]), UNENDED, min(velocity, 127))
+            _put(events[rows], tick, status & 0xF, data[place], UNENDED, min(velocity, 127))
         elif kind == PROGRAM:
-            _put(events[rows], tick, status, np.int64(data[place]), 0, 0)
+            _put(events[rows], tick, status, data[place], 0, 0)
         elif kind in (NAME, INSTRUMENT, TEMPO, METRE, KEY):
             _put(events[rows], tick, kind, place, at, 0)
         elif kind == END_OF_TRACK:
@@ -97,4 +97,4 @@ def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events) -> tuple
         else:
             continue
         rows += 1
-    return int(rows), int(tick), at
+    return rows, tick, at

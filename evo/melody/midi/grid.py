@@ -1,5 +1,7 @@
 """Quantising: from times as they were played to the notes that were meant."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,37 +36,41 @@ def _snap(times: Times) -> tuple[Ticks, Ticks]:
     snapped = np.rint(times / STEPS).astype(np.int64) * STEPS
     errors = np.square(snapped - times)
     variance = max(2.5 * np.median(errors[1:3].min(axis=0)), 0.03)  # from sixteenths or triplets
+    _, firsts, counts = np.unique((times + EARLY) // QUARTER, return_index=True, return_counts=True)
+    priors = COSTS * np.where(counts == QUARTER // STEPS, 0.25, 1)  # three even notes are a triplet sooner than two
     costs = errors / (2 * variance)
     costs[:, 1:] += max(COLLAPSE, 2 / variance) * (snapped[:, 1:] == snapped[:, :-1])
-    _, firsts, counts = np.unique((times + EARLY) // QUARTER, return_index=True, return_counts=True)
-    full = counts == QUARTER // STEPS  # three even notes are a triplet sooner than one or two are
-    grids = np.repeat((np.add.reduceat(costs, firsts, axis=1) + COSTS * np.where(full, 0.25, 1)).argmin(axis=0), counts)
+    costs = np.add.reduceat(costs, firsts, axis=1) + priors
+    uses = np.bincount(costs.argmin(axis=0), minlength=len(STEPS))
+    grids = np.repeat((costs - np.log(uses + 3)[:, None]).argmin(axis=0), counts)  # a rare grid is likelier a slip
     return np.maximum.accumulate(snapped[grids, np.arange(len(times))].clip(0)), STEPS[grids, 0]
 
 
 def _lengths(played: Times, lengths: Times, onsets: Ticks, steps: Ticks) -> Times:
     """Written lengths stay. Others lose their gate: what is nearly legato becomes so, and the rest are rounded."""
     room = np.append(np.diff(onsets), np.inf)
-    if np.mean((_written(played + lengths) | (lengths >= room)) & (lengths > 0)) >= 0.95:
-        return np.minimum(np.where(lengths > 0.5, np.rint(lengths), steps), room)
+    written = _written(played + lengths) & (lengths > 1)
+    written &= np.mean(written | (lengths >= room)) >= 0.9  # a few on the grid are there by chance
     shares = np.append(lengths[:-1] / np.minimum(room[:-1], np.diff(played)), 0)
     joined = np.sort(shares[shares >= LEGATO].clip(max=1))
-    shortest, gate = (joined[len(joined) // 10], joined[len(joined) // 2]) if len(joined) else (1, 1)
+    shortest, gate = (joined[len(joined) // 4], joined[len(joined) // 2]) if len(joined) else (1, 1)
     # After a long note, a rest is a small share of the time too, but not one that this player's gate explains.
     legato = (shares >= LEGATO) & (lengths > shortest * room.clip(max=2**31) - 0.8 * SIXTEENTH)
     steps = np.where((lengths > QUARTER) & (steps == SIXTEENTH), EIGHTH, steps)
     ends = np.rint((onsets + lengths / gate) / steps) * steps
-    return np.where(legato, room, np.minimum(np.where(ends > onsets, ends - onsets, steps), room))
+    meant = np.where(legato, room, np.where(ends > onsets, ends - onsets, steps))
+    return np.where(written, np.rint(lengths), meant).clip(max=room)
 
 
 def quantise(line: Line) -> tuple[Notes, list[str]]:
     """The notes, less any that fall together, and remarks on those that moved."""
     played, lengths, remarks = line.onsets, line.lengths, []
-    if is_quantised(played):
+    swing = feel.swing(played)
+    if is_quantised(played) and (not swing or math.isclose(swing[1], 2 / 3, abs_tol=0.01)):  # written triplets stay
         onsets = np.rint(played).astype(np.int64)
         steps = np.gcd(onsets, 2 * QUARTER)
     else:
-        if swing := feel.swing(played):
+        if swing:
             played, ends = feel.straighten(played, *swing), feel.straighten(played + lengths, *swing)
             lengths = ends - played
             remarks.append(f"Straightened a swing of {swing[1]:.0%}.")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+import chardet
 import numpy as np
 
 from evo.errors import UserError
@@ -13,6 +14,7 @@ from evo.names import printable
 DRUMS = 9  # channel 10
 BASSES = range(32, 40)  # of General MIDI's programs
 LONGEST_NAME, MOST_LISTED = 60, 12
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030", "big5hkscs", "cp949")
 
 # The first that matches counts, so that "Backing vocals" are no lead.
 _HINTS = (
@@ -20,14 +22,6 @@ _HINTS = (
     (re.compile(r"melod|mélod|мелод|メロ|旋律"), 5),
     (re.compile(r"vocal|voice|\bvox|voix|voce|gesang|singst|cant[ou]|sopran|ボーカル"), 2),
     (re.compile(r"lead|solo|\btune|theme|right|\brh\b"), 1),
-)
-_ENCODINGS = (  # a file does not say which, so each is known by bytes that the others seldom have
-    ("utf-8-sig", b""),
-    ("utf-16", rb"^(\xff\xfe|\xfe\xff)"),
-    ("cp932", rb"([\x81-\x9f][\x40-\xfc]){2}"),
-    ("cp1251", rb"[\xc0-\xff][\xe0-\xff]{2}(?![a-z])"),
-    ("gbk", rb"([\xb0-\xf7][\xa1-\xfe]){2}"),
-    ("cp1252", b""),
 )
 
 
@@ -47,13 +41,8 @@ class Part:
 
 
 def decode(name: bytes) -> str:
-    for encoding, sign in _ENCODINGS:
-        try:
-            if re.search(sign, name):
-                return name.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return name.decode("latin-1")
+    """A file does not say what its encoding is."""
+    return name.decode(chardet.detect(name, include_encodings=ENCODINGS)["encoding"] or "latin-1", "replace")
 
 
 def _name(song: Song, events: Events) -> str:
@@ -84,21 +73,23 @@ def parts_of(song: Song) -> list[Part]:
 
 
 def _promise(part: Part, span: int) -> float:
-    """How much like a melody it is: so named, one note at a time, high, varied, moving by step, and seldom silent."""
+    """How much like a melody it is, in a piece whose notes start within `span` of its ticks."""
     ticks, pitches = part.notes[:, TICK], part.notes[:, VALUE]
-    gaps = np.diff(ticks, prepend=-span)
-    tops = np.maximum.reduceat(pitches, np.flatnonzero(gaps > np.median(part.notes[:, END] - ticks).clip(0) / 4))
-    moves = np.abs(np.diff(tops))
-    height = tops.mean()
+    spread = np.median(part.notes[:, END] - ticks).clip(0) / 4
+    chords = np.flatnonzero(np.append(True, np.diff(ticks) > spread))
+    tops = np.maximum.reduceat(pitches, chords)
+    moves, gaps = np.abs(np.diff(tops)), np.diff(ticks[chords])
+    height = float(tops.mean())
     name = part.name.casefold()
     return float(
         next((hint for words, hint in _HINTS if words.search(name)), 0)
         - 2 * part.bass
-        + 1.5 * len(tops) / len(pitches)
-        + (min(height, 72) - max(height - 84, 0)) / 8
-        + min(np.count_nonzero(np.bincount(tops)), 6) / 3
-        + 1.5 * np.count_nonzero((moves > 0) & (moves <= 2)) / len(tops)
-        + 3 * np.sqrt(np.count_nonzero(np.bincount(32 * ticks // span)) / min(32, len(tops) + 16))
+        + 1.5 * len(tops) / len(pitches)  # one note at a time
+        + (min(height, 70) - max(height - 84, 0)) / 8  # high, but not shrill
+        + min(len(set(tops.tolist())), 6) / 3  # of several pitches
+        + min(4 * np.count_nonzero(gaps[1:] > 1.4 * gaps[:-1]) / len(tops), 0.5)  # and lengths
+        + 1.5 * np.count_nonzero((moves > 0) & (moves <= 2)) / len(tops)  # moving by step
+        + 3 * np.sqrt(np.count_nonzero(np.bincount(32 * ticks // span)) / min(32, len(tops) + 16))  # seldom silent
     )
 
 

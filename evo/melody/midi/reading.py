@@ -1,7 +1,6 @@
 """The melody of a MIDI file, or those of a folder of them."""
 
 import os
-import struct
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -23,17 +22,18 @@ from evo.names import printable
 SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
 MOST_BARS = 20_000  # of 4/4, which is eleven hours at 120 bpm
 MOST_FILES = 50_000
+SIGNATURES = {
+    bytes([sharps % 256, minor]): Key.signed(sharps, minor) for sharps in range(-7, 8) for minor in (False, True)
+}
 
 
 def _signed_key(song: Song, track: int, clock: Clock, first: float, last: float) -> Key | None:
     """That of the key signature which lasts longest."""
-    events = [event for event in song.meta(KEY, track) if len(song.content(event)) == 2]
-    stated = [(event[TICK], *struct.unpack("bB", song.content(event))) for event in events]
-    valid = [(tick, Key.signed(sharps, minor)) for tick, sharps, minor in stated if abs(sharps) <= 7 and minor <= 1]
-    if not valid:
+    events = [event for event in song.meta(KEY, track) if song.content(event) in SIGNATURES]
+    if not events:
         return None
-    ticks, keys = zip(*valid, strict=True)
-    return keys[longest_lasting(clock(ticks), [str(key) for key in keys], first, last)]  # type: ignore[no-any-return]
+    keys = [SIGNATURES[song.content(event)] for event in events]
+    return keys[longest_lasting(clock([event[TICK] for event in events]), list(map(str, keys)), first, last)]
 
 
 def _account(parts: list[Part], part: Part, in_line: int, kept: int) -> list[str]:
@@ -67,13 +67,13 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
     lack, changes = bars.fill_pickup(bars.signatures(song, part.track, clock))
     line = replace(line, onsets=line.onsets + lack)
     bpm, end = clock.bpm(first, last), float(clock(song.end(part.track))) + lack
-    if not is_quantised(line.onsets) and not feel.follows_grid(line.onsets):
+    if not is_quantised(line.onsets):
         if pace := feel.own_pace(line.onsets):
             factor, offset = pace
             line = replace(line, onsets=line.onsets * factor + offset, lengths=line.lengths * factor)
             bpm, changes, end = round(bpm * factor, 2), changes[:1], 0
             remarks.append(f"The playing ignores the file's tempo. Took it as {bpm:.0f} bpm, starting on a bar line.")
-        else:
+        elif not feel.follows_grid(line.onsets):
             remarks.append("The playing does not follow the file's beat, so its rhythm and bars are unreliable.")
     notes, moves = quantise(line)
 

@@ -29,7 +29,7 @@ class Song:
 
     def meta(self, kind: int, track: int) -> Events:
         """The events of a kind that govern a track, in order of time."""
-        events = self.events[self.events[:, KIND] == kind]
+        events: Events = self.events[self.events[:, KIND] == kind]
         if self.independent:
             events = events[events[:, TRACK] == track]
         return events[np.argsort(events[:, TICK], kind="stable")]
@@ -47,7 +47,7 @@ def _chunks(path: Path, data: bytes, at: int) -> Iterator[tuple[int, int]]:
         name, start, size = data[at : at + 4], at + 8, int.from_bytes(data[at + 4 : at + 8])
         if name == b"MTrk":
             yield start, start + size
-        if name.isalnum() and data[start + size : start + size + 4].isalnum():
+        if name.isalnum() and (start + size == len(data) or data[start + size : start + size + 4].isalnum()):
             at = start + size
         elif (at := data.find(b"MTrk", at + 1)) < 0:
             return
@@ -62,9 +62,9 @@ def _division(path: Path, division: int) -> float:
 
 
 def _contents(path: Path) -> bytes:
-    if path.exists() and not path.is_file():  # a pipe would never answer
-        raise UserError(f"{path} is not a file. Name a MIDI file.")
     try:
+        if path.exists() and not path.is_file():  # a pipe would never answer
+            raise UserError(f"{path} is not a file. Name a MIDI file.")
         if path.stat().st_size > MOST_MEGABYTES << 20:
             raise UserError(f"{path} is larger than {MOST_MEGABYTES} MB. Export only the melody, as a MIDI file.")
         return path.read_bytes()
@@ -82,19 +82,21 @@ def load(path: Path) -> Song:
 
     array = np.frombuffer(data, np.uint8)
     events = np.empty((min(len(data) // 2, MOST_EVENTS + 1), COLUMNS), np.int64)  # none is under two bytes
-    rows, ends, damaged = 0, [], False
-    for track, (start, stop) in enumerate(_chunks(path, data, header)):
+    ends: list[int] = []
+    rows, reached, damaged = 0, 0, False
+    for start, stop in _chunks(path, data, header):
+        if start < reached:  # within a track that overran
+            continue
         keys = np.zeros((CHANNELS, 128, 3), np.int64)
         count, end, reached = scan(array, start, min(stop, len(data)), events[rows:], keys)
-        events[rows : rows + count, TRACK] = track
+        events[rows : rows + count, TRACK] = len(ends)
         rows += count
         ends.append(end)
         if rows == len(events):
             raise UserError(f"{path} has more than {MOST_EVENTS:,} notes and other events. Export only the melody.")
         if data.endswith(b"\xff\x2f\0", start, reached):
-            unread = not data.startswith(b"MTrk", reached) and array[reached:stop].any()
-        else:  # with no end-of-track, only the next track shows that this one is whole
-            unread = reached != stop or data[stop : stop + 4] not in (b"MTrk", b"")
-        damaged |= bool(unread)
+            damaged = damaged or (not data.startswith(b"MTrk", reached) and bool(array[reached:stop].any()))
+        else:  # with no end-of-track, it must at least stop where it says, and where a track can
+            damaged = damaged or reached != stop or stop > len(data) or data[stop : stop + 4] not in (b"MTrk", b"")
     damaged |= len(ends) < declared
     return Song(path, data, events[:rows], tuple(ends), ticks, division < 0, form == 2, damaged)

@@ -20,7 +20,9 @@ _PROFILES = _USE - _USE.mean(axis=1, keepdims=True)
 _PROFILES = (_PROFILES / np.linalg.norm(_PROFILES, axis=1, keepdims=True))[:, _DEGREES]
 
 FIRST, LAST = 0.05, 0.15  # what it adds to a key's correlation that the melody starts, or ends, on its tonic
-TRUST, TRUST_IN_C = 0.35, 0.1  # how far behind the best key a signature may be. Programs write C major unasked.
+# How far behind the best key a signature may be. Programs write C major unasked, and many never flag a minor key.
+TRUST, TRUST_IN_C, TRUST_OVER_RELATIVE = 0.45, 0.1, 0.15
+FEW = 8  # notes, which say so little that the trust is doubled
 
 
 def fits(notes: Notes) -> NDArray[np.float64]:
@@ -28,7 +30,7 @@ def fits(notes: Notes) -> NDArray[np.float64]:
     classes = notes["pitch"] % 12
     use = np.bincount(classes, notes["length"].clip(max=4 * QUARTER), 12)
     use -= use.mean()
-    fit: NDArray[np.float64] = _PROFILES @ (use / max(np.linalg.norm(use), 1e-9))
+    fit: NDArray[np.float64] = _PROFILES @ (use / (np.linalg.norm(use) + 1e-9))
     fit[:, classes[0]] += FIRST
     fit[:, classes[-1]] += LAST
     return fit
@@ -37,7 +39,13 @@ def fits(notes: Notes) -> NDArray[np.float64]:
 def estimate_key(notes: Notes, signed: Key | None = None) -> Key:
     """The key of a signature if the notes bear it out, and otherwise the one that they fit best."""
     fit = fits(notes)
-    if signed and fit[int(signed.minor), signed.tonic] >= fit.max() - (TRUST_IN_C if signed == Key() else TRUST):
-        return signed
     minor, tonic = divmod(int(fit.argmax()), 12)
-    return Key.on(tonic, bool(minor))
+    best = Key.on(tonic, bool(minor))
+    if not signed:
+        return best
+    trust, relative = TRUST, Key.signed(signed.sharps, minor=True)
+    if best.minor and best.tonic == relative.tonic:
+        best, trust = relative, TRUST_OVER_RELATIVE
+    if signed == Key():
+        trust = TRUST_IN_C
+    return signed if fit.max() - fit[int(signed.minor), signed.tonic] <= trust * (1 + FEW / len(notes)) else best
