@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from evo.errors import UserError
 from evo.search.individuals import Indices, Individuals
 from evo.search.map import CELLS, Axis, EliteMap
 
+RUN_FILE = "run.ecotone"
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"Ecot")
 KEEP_ALL = 500_000  # individuals of one search; of the later ones, only those that hold a cell are kept
@@ -89,7 +90,7 @@ class Run:
     def _check_format(self) -> None:
         application, version = self._row("SELECT * FROM pragma_application_id, pragma_user_version")
         if application != APPLICATION_ID:
-            raise UserError(f"{self.path} is not an Ecotone run. Choose the run.ecotone of a match.")
+            raise UserError(f"{self.path} is not an Ecotone run. Choose a run.ecotone that Ecotone wrote.")
         if version > FORMAT:
             raise UserError(f"{self.path} is of format {version}, and this Ecotone reads {FORMAT}. Upgrade Ecotone.")
 
@@ -157,7 +158,10 @@ class Run:
 
     def latest_search(self, kind: str) -> int:
         with self._transaction():
-            return int(self._row("SELECT id FROM searches WHERE kind = ? ORDER BY id DESC", kind)[0])
+            (search,) = self._row("SELECT max(id) FROM searches WHERE kind = ?", kind)
+        if search is None:
+            raise UserError(f"{self.path} holds no {kind} search. Choose a run that this command made.")
+        return int(search)
 
     def search(self, search: int) -> SavedSearch:
         with self._transaction() as database:
@@ -190,9 +194,20 @@ class Run:
         with self._transaction() as database:
             database.execute("UPDATE searches SET settings = ? WHERE id = ?", (json.dumps(settings), search))
 
-    def record(self, search: int, found: Individuals, elite_map: EliteMap, evaluations: int, seconds: float) -> None:
-        """Save what a search has found since the last time, with values such as patches in place of genomes."""
-        elites = elite_map.all_elites().serials
+    def record(
+        self,
+        search: int,
+        found: Individuals,
+        elite_map: EliteMap,
+        evaluations: int,
+        seconds: float,
+        chosen: Sequence[int] = (),
+    ) -> None:
+        """Save what a search has found since the last time, with values such as patches in place of genomes.
+
+        The `chosen` serials are kept as elites are, even if they hold no cell.
+        """
+        elites = np.union1d(elite_map.all_elites().serials, np.array(chosen, np.intp))
         found = found[(found.serials < KEEP_ALL) | np.isin(found.serials, elites)]
         found = replace(found, descriptors=found.descriptors.astype("<f4"))
         with self._transaction() as database:

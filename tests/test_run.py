@@ -16,7 +16,6 @@ from evo.errors import UserError
 from evo.search.loop import Limits
 from evo.sound.match import Match
 from evo.sound.recording import Recording
-from evo.sound.results import different
 from evo.sound.settings import Settings
 from evo.sound.target import prepare
 from evo.store import Run
@@ -142,9 +141,3 @@ def test_a_run_of_format_1_opens_whole(path):
         confirmed = match.results().confirmed
     assert match.search.evaluations == 60
     assert dict(zip(map(bytes, confirmed.genomes), confirmed.errors, strict=True)) == pytest.approx(saved, rel=1e-3)
-
-
-def test_a_selection_prefers_good_sounds_but_skips_near_copies():
-    outlines = np.float32([[1, 0, 0], [1, 0.01, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]])
-    assert different(outlines, 3).tolist() == [0, 2, 4]
-    assert different(outlines, 32).tolist() == [0, 1, 2, 4, 5]

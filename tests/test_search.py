@@ -11,6 +11,7 @@ from evo.search.individuals import Individuals
 from evo.search.loop import Limits, Search
 from evo.search.map import Axis, EliteMap
 from evo.search.methods import METHODS
+from evo.search.selection import different
 from evo.search.vectors import VectorBreeder
 from evo.sound import settings
 
@@ -127,3 +128,9 @@ def test_metrics_follow_the_papers_formulas():
     assert elite_map.cells(descriptors).tolist() == [[0, 0], [0, 0], [10, 10], [19, 19]]
     assert (found.coverage, found.qd_score) == pytest.approx((3 / 400, 1 / 2 + 2 + 1 / 10))
     assert found.uniformity == pytest.approx(1 - jensenshannon([2, 1, 1] + [0] * 397, [1] * 400, base=2) ** 2)
+
+
+def test_a_selection_prefers_the_earliest_but_skips_near_copies():
+    places = np.array([0, 0.01, 1, 1, 2, 0.1])
+    assert different(lambda index: abs(places - places[index]), 3, 0.15).tolist() == [0, 2, 4]
+    assert different(lambda index: abs(places - places[index]), 32, 0.15).tolist() == [0, 1, 2, 4, 5]

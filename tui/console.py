@@ -3,10 +3,12 @@
 import errno
 import os
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Event
 from typing import TextIO
 
 from evo.names import printable
@@ -76,3 +78,15 @@ def status_line() -> Iterator[Callable[[str], None]]:
     finally:
         if drawn_at:
             print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def stop_request() -> Iterator[Event]:
+    """Ctrl-C or a request to terminate sets the event, so that what was found can still be written."""
+    stop = Event()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,13 +1,9 @@
 """`ecotone match`"""
 
-import signal
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
-from threading import Event
-from typing import Any
 
 from evo.errors import UserError
 from evo.jit import CORES, on_compile
@@ -19,26 +15,11 @@ from evo.sound.export import export
 from evo.sound.match import Match
 from evo.sound.settings import Settings, default_limits
 from evo.sound.target import Target, prepare
-from tui.console import INTERRUPTED, complain, libraries_muted, say, say_compiling, status_line
+from evo.store import RUN_FILE
+from tui.arguments import given
+from tui.console import INTERRUPTED, complain, libraries_muted, say, say_compiling, status_line, stop_request
 
-RUN_FILE = "run.ecotone"
 SETTINGS = tuple(field.name for field in fields(Settings))
-
-
-def _given(options: Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
-
-
-@contextmanager
-def _stop_request() -> Iterator[Event]:
-    """Ctrl-C or a request to terminate sets the event, so that what was found can still be written."""
-    stop = Event()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _introduce(target: Target) -> None:
@@ -51,9 +32,9 @@ def _introduce(target: Target) -> None:
 
 def _finish(match: Match, options: Namespace) -> int:
     """Search, and write the results beside the run file."""
-    limits = _given(options, "seconds", "evaluations", "patience") or default_limits(match.settings.method)
+    limits = given(options, "seconds", "evaluations", "patience") or default_limits(match.settings.method)
     search, folder = match.search, match.run.path.parent
-    with closing(match), _stop_request() as stop:
+    with closing(match), stop_request() as stop:
         with status_line() as show, closing(match.generations(Limits(**limits))) as generations:
             for _ in generations:
                 if stop.is_set():
@@ -72,22 +53,22 @@ def _finish(match: Match, options: Namespace) -> int:
 
 def _start(path: Path | None, folder: Path, options: Namespace) -> int:
     with libraries_muted():
-        sound = recording.read(path, **_given(options, "start", "length")) if path else demo.struck_string()
+        sound = recording.read(path, **given(options, "start", "length")) if path else demo.struck_string()
     target = prepare(path.stem if path else "demo", sound, options.note, options.hold)
     _introduce(target)
-    settings = Settings(**_given(options, *SETTINGS))
+    settings = Settings(**given(options, *SETTINGS))
     return _finish(Match.start(folder / RUN_FILE, target, settings, options.jobs or CORES), options)
 
 
 def _resume(source: Path, options: Namespace) -> int:
-    if fixed := _given(options, "note", "hold", "start", "length"):
+    if fixed := given(options, "note", "hold", "start", "length"):
         raise UserError(f"{source} has its target already. For another --{min(fixed)}, match the sound afresh.")
     home = source.resolve().parent
     if options.out and options.out.resolve() == home and source.name == RUN_FILE:
         path = source
     else:
         path = output_folder(options.out, home.name, "resumed") / RUN_FILE
-    match = Match.resume(source, path, options.jobs or CORES, **_given(options, *SETTINGS))
+    match = Match.resume(source, path, options.jobs or CORES, **given(options, *SETTINGS))
     _introduce(match.target)
     say(f"Carrying on from {match.search.evaluations:,} evaluations")
     return _finish(match, options)

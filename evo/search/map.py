@@ -1,8 +1,9 @@
 """The map: the best individual in each cell of a grid over two descriptors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +72,10 @@ class EliteMap:
         return [[axis.name for axis in self.axes].index(name) for name in self.shown]
 
     @property
+    def shown_axes(self) -> list[Axis]:
+        return [self.axes[column] for column in self.columns]
+
+    @property
     def _grid(self) -> int:
         return self._pairs.index((min(self.columns), max(self.columns)))
 
@@ -88,6 +93,13 @@ class EliteMap:
     def cells(self, descriptors: NDArray[np.float32]) -> Indices:
         """[individual, 2]: cells on the shown axes."""
         return _steps(self.places(descriptors))
+
+    def entries(self, found: Individuals) -> Iterator[dict[str, Any]]:
+        """Each one's cell, error and descriptors, for JSON."""
+        names = [axis.name for axis in self.axes]
+        for cell, error, values in zip(self.cells(found.descriptors), found.errors, found.descriptors, strict=True):
+            descriptors = dict(zip(names, values.tolist(), strict=True))
+            yield {"cell": cell.tolist(), "error": float(error), "descriptors": descriptors}
 
     def add(self, found: Individuals) -> None:
         if not self._holders:

@@ -104,6 +104,21 @@ class MapElites(Method):
         return self.map.elites()
 
 
+class Crowding(Method):
+    """Deterministic crowding (Mahfoud, 1992): a child competes with its own parent alone, so no lineage takes over."""
+
+    def _parents(self, population: Individuals) -> Genomes:
+        return population.genomes
+
+    def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
+        """Each lineage keeps its place."""
+        if not population:
+            return children[np.arange(len(children))]
+        better = np.flatnonzero(children.errors <= population.errors[: len(children)])
+        population[better] = children[better]
+        return population
+
+
 METHODS: dict[str, type[Method]] = {
     "auto": NoveltySearch,
     "ga": GeneticAlgorithm,

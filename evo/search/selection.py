@@ -1,6 +1,7 @@
-"""Choosing among individuals: tournaments, and NSGA-II's order (Deb et al., 2002) for two costs."""
+"""Choosing among individuals: tournaments, NSGA-II's order (Deb et al., 2002) for two costs, and a varied few."""
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.random import Generator
@@ -44,3 +45,18 @@ def nsga2_order(first: Floats, second: Floats) -> Indices:
     """Best first: by front, and within a front the least crowded."""
     fronts = pareto_fronts(first, second)
     return np.lexsort((-crowding_distances(first, second, fronts), fronts))
+
+
+def different(gaps: Callable[[int], Floats], count: int, bar: float, first: Iterable[int] = (0,)) -> Indices:
+    """`first`, then the earliest that are `bar` or more from those before. The bar drops if there are too few.
+
+    `gaps` says how far each individual is from a given one.
+    """
+    chosen = list(first)
+    nearest = np.min([gaps(index) for index in chosen], axis=0)
+    while len(chosen) < count and nearest.max() > 0:
+        while nearest.max() < bar:
+            bar *= 0.8
+        chosen.append(int(np.argmax(nearest >= bar)))
+        nearest = np.minimum(nearest, gaps(chosen[-1]))
+    return np.sort(chosen)

@@ -26,14 +26,8 @@ def voice_name(target: str, number: int) -> str:
 
 
 def _entries(match: Match, voices: Individuals) -> Iterator[dict[str, Any]]:
-    rows = zip(match.map.cells(voices.descriptors), voices.errors, voices.descriptors, voices.genomes, strict=True)
-    for cell, error, descriptors, patch in rows:
-        yield {
-            "cell": cell.tolist(),
-            "error": float(error),
-            "descriptors": dict(zip(DESCRIPTORS, descriptors.tolist(), strict=True)),
-            "parameters": named(match.scorer.synth.parameters, patch),
-        }
+    for entry, patch in zip(match.map.entries(voices), voices.genomes, strict=True):
+        yield entry | {"parameters": named(match.scorer.synth.parameters, patch)}
 
 
 def summary(match: Match, results: Results) -> dict[str, Any]:
@@ -46,7 +40,7 @@ def summary(match: Match, results: Results) -> dict[str, Any]:
         "hold_seconds": target.hold,
         "tuning_cents": target.cents,
         **asdict(match.settings),
-        "axes": [asdict(match.map.axes[column]) for column in match.map.columns],
+        "axes": [asdict(axis) for axis in match.map.shown_axes],
         "target_descriptors": dict(zip(DESCRIPTORS, match.scorer.target_descriptors, strict=True)),
         "evaluations": match.search.evaluations,
         "seconds": round(match.search.seconds, 3),

@@ -1,16 +1,13 @@
 """map.png: the map beside some of its sounds, after Figure 4 of Masuda and Saito."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.figure import SubFigure
 
-from evo.search.map import SIDE, Axis
+from evo.search.figure import draw_grid, halves, position, save
 from evo.sound.match import Match
 from evo.sound.results import BEST, CONTRASTS, Results
 from evo.sound.settings import DAW_RATE, DESCRIPTORS
@@ -28,31 +25,10 @@ RANGE_DB = 70
 LOWEST, HIGHEST = 30, 16000  # Hz
 
 
-def _edges(axis: Axis) -> np.ndarray:
-    return (np.geomspace if axis.logarithmic else np.linspace)(axis.low, axis.high, SIDE + 1)
-
-
 def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str, np.ndarray]) -> None:
-    plot = part.subplots()
-    shown = [match.map.axes[column] for column in match.map.columns]
-    errors = results.elites.errors
-    grid = np.full((SIDE, SIDE), np.nan)
-    across, up = match.map.cells(results.elites.descriptors).T
-    grid[up, across] = errors
-    ends = float(errors[0]) + 1e-4, float(np.quantile(errors, 0.9)) + 2e-4
-    mesh = plot.pcolormesh(*map(_edges, shown), grid, cmap="viridis_r", norm=LogNorm(*ends))
-    legend = f"{match.settings.loss} error (lighter is closer; white was not reached)"
-    part.colorbar(mesh, extend="max", label=legend, ticks=np.geomspace(*ends, 6), format="%.3g").minorticks_off()
-    for axis, side, set_scale in zip(shown, (plot.xaxis, plot.yaxis), (plot.set_xscale, plot.set_yscale), strict=True):
-        unit, low, high = DESCRIPTORS[axis.name]
-        side.set_label_text(f"{low}  ←  {axis.name} ({unit})  →  {high}")
-        if axis.logarithmic:
-            set_scale("log")
-            side.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            side.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            side.set_minor_formatter(NullFormatter())
+    plot = draw_grid(part, match.map, results.elites, DESCRIPTORS, f"{match.settings.loss} error")
     for label, descriptors in marks.items():
-        x, y = (np.clip(descriptors[c], axis.low, axis.high) for c, axis in zip(match.map.columns, shown, strict=True))
+        x, y = position(match.map, descriptors)
         shape, colour = STYLES[label]
         size = 20 if shape == "*" else 12
         plot.plot(x, y, shape, color=colour, markeredgecolor="black", markersize=size, label=label, clip_on=False)
@@ -72,9 +48,7 @@ def _draw_sound(plot: Axes, audio: Audio, title: str) -> None:
 
 
 def draw_map(match: Match, results: Results, path: Path) -> None:
-    figure = Figure(figsize=(13, 7.5), layout="constrained")
-    halves = figure.add_gridspec(1, 2, width_ratios=(3, 2))
-    left, right = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
+    figure, left, right = halves()
     plots = right.subplots(len(STYLES), sharex=True)
 
     marks = {"Target": np.array(match.scorer.target_descriptors)}
@@ -91,6 +65,4 @@ def draw_map(match: Match, results: Results, path: Path) -> None:
     right.supylabel("Hz", fontsize=10)
     _draw_grid(left, match, results, marks)
     facts = f"{match.settings.method}, {match.search.evaluations:,} evaluations, {results.metrics.coverage:.0%} filled"
-    figure.suptitle(f"{match.target.name[:80]}: {facts}", parse_math=False)
-    with warnings.catch_warnings(action="ignore"):  # the font may lack letters of the target's name
-        figure.savefig(path, dpi=100)
+    save(figure, match.target.name, facts, path)

@@ -1,13 +1,14 @@
 """Choosing what to show and export, by the true engine's scores."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.search.individuals import Floats, Indices, Individuals
+from evo.search.individuals import Floats, Individuals
 from evo.search.map import SIDE, Axis, EliteMap, Metrics, winners
+from evo.search.selection import different
 from evo.sound.scoring import Scorer
 
 SELECTION = 32
@@ -32,19 +33,6 @@ def _gaps(outlines: NDArray[np.float32], index: int) -> Floats:
     """How far each sound is from one of them."""
     gaps: Floats = 2 * abs(outlines - outlines[index]).sum(axis=1) / ((outlines + outlines[index]).sum(axis=1) + 1e-20)
     return gaps
-
-
-def different(outlines: NDArray[np.float32], count: int, first: Iterable[int] = (0,)) -> Indices:
-    """`first`, then the earliest sounds that stand apart from those before. The bar drops if there are too few."""
-    chosen = list(first)
-    nearest = np.min([_gaps(outlines, index) for index in chosen], axis=0)
-    bar = CLEARLY_DIFFERENT
-    while len(chosen) < count and nearest.max() > 0:
-        while nearest.max() < bar:
-            bar *= 0.8
-        chosen.append(int(np.argmax(nearest >= bar)))
-        nearest = np.minimum(nearest, _gaps(outlines, chosen[-1]))
-    return np.sort(chosen)
 
 
 def _highlights(elites: Individuals, outlines: NDArray[np.float32], axes: tuple[Axis, ...]) -> dict[str, int]:
@@ -78,7 +66,7 @@ def confirm(candidates: Individuals, elite_map: EliteMap, scorer: Scorer) -> Res
     picks = {
         label: elites[pick] for label, pick in _highlights(confirmed[elites], outlines[elites], elite_map.axes).items()
     }
-    selection = different(outlines, SELECTION, picks.values())
+    selection = different(partial(_gaps, outlines), SELECTION, CLEARLY_DIFFERENT, picks.values())
     highlights = {label: selection.tolist().index(pick) for label, pick in picks.items()}
     return Results(
         confirmed, confirmed[elites], confirmed[selection], highlights, elite_map.metrics(confirmed.errors[elites])

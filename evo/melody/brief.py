@@ -1,0 +1,128 @@
+"""What a musician asks for, and the brief for a search that follows from it once the gaps are filled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from evo.melody.chords import key_of, parse_chords
+from evo.melody.frame import NO_LOCKS, Frame, Locks
+from evo.melody.keys import Key, parse_key
+from evo.melody.line import tonic_near
+from evo.melody.metre import MOST_BARS, Metre
+from evo.melody.performance import Playing
+from evo.melody.phrase import tree_of
+from evo.melody.settings import DEFAULT_AMOUNT, DEFAULT_BARS
+from evo.melody.style import Style
+from evo.melody.tree import Tree
+from evo.melody.tune import Notes, Section, Tune
+
+ELBOW_ROOM = 3  # semitones beyond a style's compass, since a loop may be in another key than its tunes
+LEAST_REACH = 10  # either side of its middle
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """Whatever is None comes from the phrase, the chords or the style."""
+
+    bars: int | None = None
+    metre: Metre | None = None
+    playing: Mapping[str, Any] = field(default_factory=dict)  # those of Playing's fields that were asked for
+    phrase: Tune | None = None
+    amount: float = DEFAULT_AMOUNT
+    locks: Locks = NO_LOCKS
+    liked: tuple[Tune, ...] = ()
+    disliked: tuple[Tune, ...] = ()
+
+
+@dataclass(frozen=True)
+class Brief:
+    style: Style
+    frame: Frame
+    playing: Playing
+    phrase: Tree | None = None
+    amount: float = DEFAULT_AMOUNT
+    liked: tuple[Tune, ...] = ()
+    disliked: tuple[Tune, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+
+def _compass(low: int, middle: int, high: int) -> tuple[int, int, int]:
+    return (
+        max(min(low - ELBOW_ROOM, middle - LEAST_REACH), 0),
+        middle,
+        min(max(high + ELBOW_ROOM, middle + LEAST_REACH), 127),
+    )
+
+
+def _asked_key(wishes: Wishes) -> Key | None:
+    if "key" in wishes.playing:
+        return parse_key(wishes.playing["key"])
+    return key_of(parse_chords(wishes.playing.get("chords", "")))
+
+
+def _afresh(style: Style, wishes: Wishes) -> Brief:
+    chords = len(parse_chords(wishes.playing.get("chords", "")))
+    bars = wishes.bars or (min(chords, MOST_BARS) if chords and DEFAULT_BARS % chords else DEFAULT_BARS)
+    compass = _compass(*style.compass) if style.follows == "key" else style.compass
+    playing = Playing(**{"bpm": style.bpm, **wishes.playing, "key": str(_asked_key(wishes) or style.key)})
+    return Brief(style, Frame(wishes.metre or style.metre, bars, compass, style.follows), playing)
+
+
+def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Section]:
+    """From the bar of its first note, in one metre. A phrase shorter than the bars asked for goes round again."""
+    metre = wishes.metre or (tune.metre if tune.metre.playable else Metre())
+    notes = tune.notes.copy()
+    opening = next(section for section in tune.sections if section.end > notes["onset"][0])
+    start = notes["onset"][0] - (notes["onset"][0] - opening.start) % opening.metre.ticks
+    notes["onset"] -= start
+    whole = int(-((start - tune.sections[-1].end) // metre.ticks))
+    bars = wishes.bars or min(whole, MOST_BARS)
+    end = bars * metre.ticks
+    if start:
+        remarks.append("The phrase is taken from the bar of its first note.")
+    if any(section.metre != metre for section in tune.sections if start < section.end and section.start < start + end):
+        remarks.append(f"The phrase keeps its timing, but is barred in {metre} throughout.")
+    if left_out := np.sum(notes["onset"] >= end):
+        remarks.append(f"Only the first {bars} of the phrase's {whole} bars are varied; {left_out:,} notes come later.")
+    notes["length"] = np.minimum(notes["length"], whole * metre.ticks - notes["onset"])
+    rounds = np.arange(-(-bars // whole)).repeat(len(notes))
+    notes = np.resize(notes, len(rounds))
+    notes["onset"] += rounds * whole * metre.ticks
+    notes = notes[notes["onset"] < end]
+    notes["length"] = np.minimum(notes["length"], end - notes["onset"])
+    return notes, Section(0, bars, metre)
+
+
+def _foreign(notes: Notes, key: Key) -> float:
+    """The share of the time that is spent outside the key."""
+    return float(np.average(~np.isin((notes["pitch"] - key.tonic) % 12, key.scale), weights=notes["length"]))
+
+
+def _varying(tune: Tune, style: Style | None, wishes: Wishes) -> Brief:
+    remarks: list[str] = []
+    notes, section = _laid_out(tune, wishes, remarks)
+    key = _asked_key(wishes) or tune.key
+    own = key if _foreign(notes, key) <= _foreign(notes, tune.key) + 0.1 else tune.key
+    if "key" not in wishes.playing:
+        key = own  # chords alone never transpose what was played
+    if key != own:
+        remarks.append(f"The phrase is moved from {own} to {key}.")
+    pitches = notes["pitch"]
+    low, _, high = _compass(int(pitches.min()), round(pitches.mean()), int(pitches.max()))
+    compass = low, tonic_near(own, pitches.mean()) + 4, high
+    frame = Frame(section.metre, section.bars, compass, "key", notes, wishes.locks)
+    style = style or Style.learn(tune.name, [Tune(tune.name, notes, (section,), own, tune.bpm)]).open_to_quoting()
+    playing = Playing(**{"bpm": tune.bpm, **wishes.playing, "key": str(key)})
+    return Brief(style, frame, playing, tree_of(notes, own, frame), wishes.amount, remarks=tuple(remarks))
+
+
+def brief_for(style: Style | None, wishes: Wishes) -> Brief:
+    """With no style, a phrase is varied in its own."""
+    if wishes.phrase:
+        brief = _varying(wishes.phrase, style, wishes)
+    else:
+        assert style, "there must be a style or a phrase"
+        brief = _afresh(style, wishes)
+    return replace(brief, liked=wishes.liked, disliked=wishes.disliked)

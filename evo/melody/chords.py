@@ -1,0 +1,121 @@
+"""Chord symbols and progressions, as musicians spell them."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+
+from evo.errors import UserError
+from evo.melody.keys import MODES, Key, plain_spelling
+from evo.melody.metre import MOST_BARS
+from evo.notes import ROOT, pitch_class
+
+LONGEST = 2000  # letters in a progression
+_NATURAL = {1: 0, 2: 2, 3: 4, 4: 5, 5: 7, 6: 9, 7: 10, 9: 2, 11: 5, 13: 9}  # semitones above the root
+_MAJOR = r"(?i:major|maj|ma(?!dd))|M|Δ|∆|△|\^"
+_SYMBOL = re.compile(
+    rf"(?P<root>(?i:{ROOT}))"
+    r"(?:(?P<diminished>(?i:dim)|°|o(?!mit))|(?P<half>ø|Ø)|(?P<augmented>(?i:aug)|\+)|"
+    r"(?P<minor>(?i:minor|min|mi)|m(?!(?i:aj|a\d))|-))?"
+    rf"(?P<major>{_MAJOR})?(?P<top>69|13|11|9|7|6|5|4|2)?(?P<changes>.*?)(?:/(?P<bass>(?i:{ROOT})))?"
+)
+_CHANGE = re.compile(r"(?i)sus([24]?)|(add|no|omit)?([#b+-]?)(13|11|[2-79])|(alt|aug|\+)")
+
+
+@dataclass(frozen=True)
+class Chord:
+    name: str
+    root: str
+    tones: tuple[tuple[int, int], ...]  # scale steps and semitones above the root
+    bass: int  # a pitch class
+
+    @property
+    def classes(self) -> list[int]:
+        return [(pitch_class(self.root) + semitones) % 12 for _, semitones in self.tones]
+
+
+Bar = tuple[Chord | None, ...]
+"""The chords that share a bar equally. None is no chord."""
+
+
+def _stack(symbol: re.Match[str]) -> dict[int, int]:
+    """The chord before any changes to it: semitones for each of its numbers."""
+    flat_fifth = bool(symbol["diminished"] or symbol["half"])
+    tones = {1: 0, 3: 4 - (flat_fifth or bool(symbol["minor"])), 5: 7 - flat_fifth + bool(symbol["augmented"])}
+    implies_seventh = symbol["half"] or (symbol["major"] or "m")[0] not in "mM"
+    match top := int(symbol["top"] or 7 * bool(implies_seventh)):
+        case 5:
+            del tones[3]
+        case 4:
+            tones = {1: 0, 4: 5, 5: 7}
+        case 2 | 6:
+            tones[top] = _NATURAL[top]
+        case 69:
+            tones |= {6: 9, 9: 2}
+        case 7 | 9 | 11 | 13:
+            tones[7] = 11 if symbol["major"] else 10 - bool(symbol["diminished"])
+            tones |= {number: _NATURAL[number] for number in (9, top) if 7 < number <= top}
+    return tones
+
+
+def parse_chord(text: str) -> Chord:
+    symbol = _SYMBOL.fullmatch(re.sub(r"[(),:]|/(?=9|[Mm]aj|M7)", "", text))
+    if not symbol or _CHANGE.sub("", symbol["changes"]):
+        raise UserError(f"{text!r} is not a chord. Write them as in 'Am F C/E G7', 'Dm7b5' or 'Bbsus4'.")
+    tones = _stack(symbol)
+    for change in _CHANGE.finditer(symbol["changes"].lower()):
+        suspended, verb, sign, number, other = change.groups()
+        if suspended is not None:
+            tones.pop(3, None)
+            number = suspended or "4"
+        if other:
+            tones[5] = 8
+        elif verb in ("no", "omit"):
+            tones.pop(int(number), None)
+        else:
+            tones[int(number)] = _NATURAL[int(number)] + (sign in ("#", "+")) - (sign in ("b", "-"))
+    root = symbol["root"].capitalize()
+    steps = tuple(sorted(((number - 1) % 7, semitones) for number, semitones in tones.items()))
+    return Chord(text, root, steps, pitch_class((symbol["bass"] or root).capitalize()))
+
+
+def parse_chords(text: str) -> tuple[Bar, ...]:
+    """One chord a bar, or with bar lines: "Am F | C G7". A % or / repeats a chord, and N.C. is none."""
+    if len(text) > LONGEST:
+        raise UserError(f"the chords run to {len(text):,} letters. Give those of at most {MOST_BARS} bars.")
+    plain = re.sub(r"(?i)(?<=[A-G#b]) (?=(major|minor|maj|min|dim|aug|sus)\d*\b)", "", plain_spelling(text))
+    plain = re.sub(r"[,;](?![^(]*\))|->|→|(?<!\S)-(?!\S)|-(?=[A-G])|:(?=\|)|(?<=\|):", " ", plain)
+    plain = re.sub(r"\([^)]*\)", lambda bracket: bracket[0].replace(" ", ""), plain)
+    bars: list[Bar] = []
+    for words in filter(None, map(str.split, plain.split("|") if "|" in plain else plain.split())):
+        if words == ["%"] and bars:
+            bars.append(bars[-1])
+            continue
+        chords = list(bars[-1][-1:]) if bars else []
+        before = len(chords)
+        for word in words:
+            if word in ("%", "/", ".") and chords:
+                chords.append(chords[-1])
+            else:
+                chords.append(None if word.upper().replace(".", "") == "NC" else parse_chord(word))
+        bars.append(tuple(chords[before:]))
+    return tuple(bars)
+
+
+def key_of(bars: tuple[Bar, ...]) -> Key | None:
+    """The key that holds most of their notes, and of those the one whose own chord comes first, last or most."""
+    chords = [chord for bar in bars for chord in bar if chord]
+
+    def fit(key: Key) -> float:
+        scale = {(key.tonic + step) % 12 for step in key.scale}
+        leading = (key.tonic + 11) % 12  # minor keys borrow it for their dominant chord
+        foreign = sum(
+            0.3 if key.mode == "minor" and tone == leading else 1
+            for chord in chords
+            for tone in set(chord.classes) - scale
+        )
+        home = [chord.root == key.root and set(chord.classes[:3]) <= scale for chord in chords]
+        unusual = key.mode not in ("major", "minor")
+        return 0.5 * home[0] + 0.2 * home[-1] + 0.3 * sum(home) / len(home) - foreign - 0.5 * unusual
+
+    roots = dict.fromkeys(chord.root for chord in chords)
+    return max((Key(root, mode) for root, mode in product(roots, list(MODES)[:6])), key=fit, default=None)

@@ -1,0 +1,45 @@
+"""The command line's grammar. It imports nothing slow, so that `--help` is instant."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from evo.errors import UserError
+from tui.arguments import melody, sound
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See '{self.prog} --help'.")
+
+
+COMMANDS = {
+    "match": ("Grow a map of DX7 voices around a sound.", sound.match),
+    "melody": ("Grow a map of melodic loops, and write some as MIDI files.", melody.add_arguments),
+    "voices": ("List the voices in a DX7 SysEx file.", sound.voices),
+    "render": ("Write one WAV file for each voice in a DX7 SysEx file.", sound.render),
+}
+
+
+def parser() -> ArgumentParser:
+    main = _Parser(
+        prog="ecotone",
+        description="Evolve synth patches and melodies. With no command, match a demo sound.",
+        epilog="For example: ecotone match trumpet.wav",
+    )
+    main.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = main.add_subparsers(dest="command", metavar="COMMAND")
+    for name, (purpose, add_arguments) in COMMANDS.items():
+        add_arguments(commands.add_parser(name, help=purpose, description=purpose))
+    return main
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that were on the command line."""
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def refuse(options: Namespace, names: Iterable[str], reason: str) -> None:
+    """An option that would have no effect is a mistake."""
+    for name in given(options, *names):
+        raise UserError(f"--{'from' if name == 'phrase' else name.replace('_', '-')} {reason}")

@@ -1,0 +1,125 @@
+"""The options of `ecotone melody`."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+
+from evo.melody import settings
+from evo.melody.chords import parse_chords
+from evo.melody.keys import parse_key, plain_spelling
+from evo.melody.metre import MOST_BARS, parse_metre
+from evo.melody.thesis import settings as thesis
+from tui.arguments.values import axes, note, number, path, words
+
+_AMOUNTS = {"barely": 0.1, "a little": 0.25, "half": 0.5, "mostly": 0.75, "wholly": 1.0}
+
+
+def _chords(text: str) -> str:
+    return text.strip() if parse_chords(text) else ""
+
+
+def _range(text: str) -> tuple[int, int]:
+    one = r"\d+|[A-Ga-g][#b]?-?\d"
+    if not (spelt := re.fullmatch(rf"({one})(?: ?(?:-|\.\.|,|:|to) ?| )({one})", plain_spelling(text))):
+        raise ArgumentTypeError(f"{text!r} is not two notes, such as C3-G4 or 48-67")
+    low, high = sorted(map(note, spelt.groups()))
+    if high - low < 4:
+        raise ArgumentTypeError(f"{text!r} is too narrow for a melody. Allow at least 4 semitones")
+    return low, high
+
+
+def _amount(text: str) -> float:
+    if text.endswith("%"):
+        return number(float, 0, 100)(text[:-1]) / 100
+    return _AMOUNTS.get(text.lower()) or number(float, 0, 1)(text)
+
+
+def _locks(text: str) -> list[str | int]:
+    locks: list[str | int] = []
+    for word in words(re.sub(r"(?i)\bbars?[:=]?", "", plain_spelling(text))) or [text]:
+        if word in ("rhythm", "pitch", "pitches"):
+            locks.append(word if word == "rhythm" else "pitches")
+        elif (bars := re.fullmatch(r"(\d\d?)(?:-(\d\d?))?", word)) and 0 < int(bars[1]) <= int(bars[2] or bars[1]):
+            locks += range(int(bars[1]), int(bars[2] or bars[1]) + 1)
+        else:
+            raise ArgumentTypeError(f"{word!r} is not rhythm, pitches, or bars such as 1,3-4")
+    return locks
+
+
+def _thesis(parser: ArgumentParser) -> None:
+    usual = thesis.Thesis()
+    add = parser.add_argument_group("the thesis's method", "With --method thesis. See docs/thesis.md.").add_argument
+    for name, choices in (
+        ("genotype", thesis.GENOTYPES),
+        ("initialisation", thesis.INITIALISATIONS),
+        ("fitness", thesis.FITNESSES),
+    ):
+        add(f"--{name}", choices=choices, help=f"(default: {getattr(usual, name)})")
+    for name, kind, purpose in (
+        ("pitches", int, "how many there are"),
+        ("durations", int, "how many there are"),
+        ("max_depth", int, "of a tree"),
+        ("function_probability", float, "that a node is a function"),
+        ("terminal_probability", float, "that a node is a note"),
+        ("resolution", int, "the shortest note, such as 16"),
+        ("population", int, "melodies in a generation"),
+        ("generations", int, "for each loop"),
+        ("crossover_rate", float, "for each pair"),
+        ("mutation_rate", float, "for each child"),
+    ):
+        default = f" (default: {getattr(usual, name)})" if getattr(usual, name) else ""
+        add(f"--{name.replace('_', '-')}", type=number(kind, 0), metavar="NP"[kind is float], help=purpose + default)
+    add("--pitch-reference", type=note, metavar="NOTE", help="the lowest pitch (default: the key's tonic)")
+    semitone = number(int, 0, 11)
+    add("--scale", type=lambda text: [*map(semitone, words(text))], metavar="LIST", help="semitones, such as 0,2,4,7,9")
+    add("--duration-map", type=words, metavar="LIST", help="note lengths, such as 1/8,3/16,1/4")
+    add("--metrics", type=words, metavar="LIST", help=f"any of {', '.join(thesis.METRICS)}")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", type=path, nargs="?", help="an earlier folder of loops, to play them another way with no new search")
+    add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-loops)")
+    loops = number(int, 1, settings.MOST_LOOPS)
+    add("--count", type=loops, metavar="N", help=f"different loops to write (default: {settings.DEFAULT_COUNT})")
+    styles = f"{', '.join(settings.STYLES)}, or your own MIDI file or folder (default: {settings.DEFAULT_STYLE})"
+    add("--style", help=styles)
+    bars = f"1 to {MOST_BARS} (default: the phrase's, enough for the chords, or {settings.DEFAULT_BARS})"
+    add("--bars", type=number(int, 1, MOST_BARS), metavar="N", help=bars)
+    add("--metre", "--meter", type=parse_metre, help="such as 3/4, 6/8 or 7/8 (default: the phrase's or the style's)")
+    add("--track", help="the number or name of the part to take from your MIDI file (default: the likeliest melody)")
+
+    add = parser.add_argument_group("how loops are played", "Unless given, from the phrase or the style.").add_argument
+    add("--key", type=lambda text: str(parse_key(text)), help="such as 'F# dorian', Bb or Am")
+    add("--chords", type=_chords, help="one a bar, such as 'Am F C G7', or with bar lines: 'Am F | C G7'")
+    add("--range", type=_range, metavar="LOW-HIGH", help="such as C3-G4, with C4 for MIDI note 60")
+    add("--bpm", "--tempo", type=number(float, 10, 999), metavar="N", help="quarter notes a minute")
+    add(
+        "--swing",
+        type=number(float, 50, 80),
+        metavar="PERCENT",
+        help="50 is straight, and 67 is triplets (default: 50)",
+    )
+    add("--swing-unit", type=int, choices=(8, 16), help="whether eighths or sixteenths swing (default: 8)")
+    add("--gate", type=number(float, 0.05, 1), metavar="SHARE", help="of each note that sounds (default: 1)")
+
+    add = parser.add_argument_group("variations and taste").add_argument
+    add("--from", dest="phrase", type=path, metavar="PHRASE.mid", help="a phrase to vary")
+    add("--amount", type=_amount, help=f"0 to 1, or {', '.join(_AMOUNTS)} (default: {settings.DEFAULT_AMOUNT})")
+    add(
+        "--lock",
+        type=_locks,
+        action="extend",
+        metavar="WHAT",
+        help="keep its rhythm, its pitches, or bars such as 1,3-4",
+    )
+    for verb, way in (("like", "towards"), ("dislike", "away from")):
+        add(f"--{verb}", type=path, nargs="+", action="extend", metavar="LOOP.mid", help=f"lean {way} these loops")
+
+    add = parser.add_argument_group("the search").add_argument
+    add("--method", choices=("auto", "thesis"), help="Ecotone's own, or Jensen's as written (default: auto)")
+    names = f"two of {', '.join(settings.DESCRIPTORS)} (default: {','.join(settings.DEFAULT_AXES)})"
+    add("--axes", type=axes(settings.DESCRIPTORS), metavar="X,Y", help=names)
+    add("--seconds", type=number(float, 0), metavar="S", help="of searching (default: a set number of tries, 1 to 3 s)")
+    add("--evaluations", type=number(int, 0), metavar="N", help="loops to try")
+    add("--seed", type=number(int, 0), metavar="N", help="repeats a result (default: a new one each time)")
+    _thesis(parser)

@@ -1,0 +1,78 @@
+"""The options of `ecotone match`, `voices` and `render`."""
+
+from argparse import ArgumentParser
+
+from evo.sound import settings
+from evo.sound.settings import DEFAULT_PATIENCE, DEFAULT_SECONDS, DESCRIPTORS, Settings
+from tui.arguments.values import axes, note, number, path
+
+_RATE = number(int, 8000, 192000)
+_VELOCITY = number(int, 1, 127)
+_NOTE_HELP = "a MIDI number, or a name with C4 for 60"
+
+
+def match(parser: ArgumentParser) -> None:
+    usual = Settings()
+    add = parser.add_argument
+    add(
+        "target",
+        type=path,
+        nargs="?",
+        help="an audio file, a folder of them, or a run.ecotone to carry on (default: a demo sound)",
+    )
+    add("--out", type=path, metavar="DIR", help="a new or empty folder, or a run's own (default: NAME-match)")
+
+    add = parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument
+    add("--note", type=note, help=_NOTE_HELP)
+    add("--hold", type=number(float, 0.005, 60), metavar="S", help="seconds from the onset to the release")
+    add("--start", type=number(float, 0), metavar="S", help="where in the file to look for the sound")
+    add("--length", type=number(float, 0.005), metavar="S", help="how much of the file to look at, from --start")
+
+    add = parser.add_argument_group(
+        "when to stop",
+        f"At the first limit, or on Ctrl-C. Default: --seconds {DEFAULT_SECONDS} --patience {DEFAULT_PATIENCE}, "
+        f"or --evaluations {settings.PAPER_EVALUATIONS} for {', '.join(settings.PAPER_METHODS)}.",
+    ).add_argument
+    add("--seconds", type=number(float, 0), metavar="S", help="of searching")
+    add("--evaluations", type=number(int, 0), metavar="N", help="patches to try; with --seed, the result repeats")
+    add("--patience", type=number(int, 1), metavar="N", help="evaluations in which the error has not fallen by 1%%")
+
+    add = parser.add_argument_group("the search").add_argument
+    add("--synth", choices=settings.SYNTHS, help=f"(default: {usual.synth})")
+    add("--method", choices=settings.METHODS, help=f"(default: {usual.method})")
+    add("--space", choices=settings.SPACES, help=f"which parameters to search (default: {usual.space})")
+    add("--loss", choices=settings.LOSSES, help=f"how to measure the error (default: {usual.loss})")
+    add(
+        "--axes",
+        type=axes(DESCRIPTORS),
+        metavar="X,Y",
+        help=f"two of {', '.join(DESCRIPTORS)} (default: {','.join(usual.axes)})",
+    )
+    add(
+        "--rate",
+        type=_RATE,
+        metavar="HZ",
+        help=f"at which to search; lower is faster but less true (default: {usual.rate})",
+    )
+    add("--velocity", type=_VELOCITY, metavar="N", help=f"at which voices are played (default: {usual.velocity})")
+    add("--seed", type=number(int, 0), metavar="N", help="(default: a new one each time)")
+    add("--jobs", type=number(int, 1, 256), metavar="N", help="cores to use (default: all)")
+
+
+def voices(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=path, help="a .syx file")
+    parser.add_argument(
+        "--json", action="store_true", help="print every parameter, as an array with one object a voice"
+    )
+
+
+def render(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=path, help="a .syx file")
+    add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-render)")
+    add("--engine", choices=("dexed", "batch"), default="dexed", help="Dexed's own, or the search's (default: dexed)")
+    add("--note", type=note, default=60, help=f"{_NOTE_HELP} (default: 60)")
+    add("--velocity", type=_VELOCITY, default=80, metavar="N", help="(default: 80)")
+    add("--hold", type=number(float, 0, 60), metavar="S", help="seconds to note-off (default: 3/4 of --seconds)")
+    add("--seconds", type=number(float, 0.005, 60), default=4.0, metavar="S", help="length of each file (default: 4)")
+    add("--rate", type=_RATE, default=settings.DAW_RATE, metavar="HZ", help=f"(default: {settings.DAW_RATE})")
