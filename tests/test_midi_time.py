@@ -68,6 +68,11 @@ def test_fast_notes_keep_apart(read):
     assert heard(read(by_hand(notes, jitter=0.3))) == notes
 
 
+def test_a_quick_run_across_a_beat_keeps_its_notes(read):
+    notes = melody([12, 12, 12, 9.8, 2.8, 2.8, 24], start=0.4)
+    assert [onset for onset, *_ in heard(read(played(notes)))] == [0, 12, 24, 36, 45, 48, 51]
+
+
 def test_notes_that_fall_together_are_counted(read):
     tune = read(played([(0, 23, 60), (23.7, 0.3, 65), (24.1, 23, 64), (48.9, 23, 62), (71.2, 24, 60)]))
     assert heard(tune) == [(0, 24, 60), (24, 24, 64), (48, 24, 62), (72, 24, 60)]

@@ -39,7 +39,8 @@ def _snap(times: Times) -> tuple[Ticks, Ticks]:
     _, firsts, counts = np.unique((times + EARLY) // QUARTER, return_index=True, return_counts=True)
     priors = COSTS * np.where(counts == QUARTER // STEPS, 0.25, 1)  # three even notes are a triplet sooner than two
     costs = errors / (2 * variance)
-    costs[:, 1:] += max(COLLAPSE, 2 / variance) * (snapped[:, 1:] == snapped[:, :-1])
+    together = np.pad(snapped[:, 1:] == snapped[:, :-1], ((0, 0), (1, 1)))
+    costs += max(COLLAPSE, 2 / variance) * (together[:, 1:] | together[:, :-1])  # to both, as a beat may part them
     costs = np.add.reduceat(costs, firsts, axis=1) + priors
     uses = np.bincount(costs.argmin(axis=0), minlength=len(STEPS))
     grids = np.repeat((costs - np.log(uses + 3)[:, None]).argmin(axis=0), counts)  # a rare grid is likelier a slip
