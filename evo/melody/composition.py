@@ -18,7 +18,7 @@ from evo.melody.line import LINE, pulse_of
 from evo.melody.passages import Passage, passage_of
 from evo.melody.performance import Performer
 from evo.melody.settings import DEFAULT_AXES, DEFAULT_COUNT
-from evo.melody.tree import IDEAL, Tree
+from evo.melody.tree import Tree
 from evo.melody.variety import different_loops
 from evo.search.individuals import Floats, Individuals
 from evo.search.loop import Limits, Search
@@ -28,7 +28,7 @@ from evo.search.methods import Crowding
 LINEAGES = 96  # that aim at the style, unless more loops are wanted
 EXPLORERS = 64
 OFF_STYLE = 0.1  # added to an explorer's error
-GENERATIONS = 1000
+GENERATIONS = 250  # for each bar, and no fewer than for four
 LIKED_SHARE = 0.5  # what the liked loops' counts weigh, against the whole style's
 
 
@@ -74,7 +74,7 @@ class Composition:
             phrase=phrase,
             changes=brief.amount * free * rng.uniform([0.2, 0.75], [0.7, 1], (len(aims), 2)),
         )
-        soil = soil_of(idiom.odds(harmony.key.minor), frame.pulse, harmony.welcome)
+        soil = soil_of(idiom.odds(harmony.key.minor), frame.pulse, harmony.welcome, ideals.plans(aims, frame))
         breeder = TreeBreeder(frame.form, soil, brief.phrase)
         self._evaluate(breeder.random(1, rng))  # so that no compiling counts as searching
         self.search = Search(Crowding(breeder, self.map, rng, size=len(aims)))
@@ -86,20 +86,32 @@ class Composition:
 
     def generations(self, limits: Limits | None = None) -> Iterator[Individuals]:
         """The map can be read between any two."""
-        return self.search.generations(
-            self._evaluate, limits or Limits(evaluations=GENERATIONS * len(self._goal.ideals))
-        )
+        usual = Limits(evaluations=GENERATIONS * max(self.brief.frame.bars, 4) * len(self._goal.ideals))
+        return self.search.generations(self._evaluate, limits or usual)
+
+    def _champions(self) -> Individuals:
+        """The best of each degree of repetition come first. By error alone, those with the fewest motifs would."""
+        population = self.search.method.population
+        assert population is not None, "there must have been a generation"
+        errors, aims = population.errors[: self._lineages], self._goal.ideals[:, NAMES.index("repetition")]
+        places = np.empty(len(errors))
+        for rivals in np.array_split(aims[: len(errors)].argsort(kind="stable"), self.count):
+            places[rivals] = errors[rivals].argsort().argsort()
+        return population[np.lexsort((errors, places))]
 
     def results(self) -> Collection:
-        champions = self.search.method.population
-        assert champions is not None, "there must have been a generation"
-        champions = champions[(champions.genomes[:, 0, 0, IDEAL] < self._lineages)].best()
-        performer = self.performer
+        champions, performer = self._champions(), self.performer
         # The map's other elites come in only if a short or locked loop leaves too few different champions.
         candidates = champions + self.map.all_elites().best()
         candidates = candidates[candidates.errors < UNUSABLE]
         picks = different_loops(map(performer.line, candidates.genomes), len(champions), self.count)
         search = self.search
         return Collection(
-            self.brief.style.name, performer, self.seed, self.map, candidates[picks], search.evaluations, search.seconds
+            self.brief.style.name,
+            performer,
+            self.seed,
+            self.map,
+            candidates[picks].best(),
+            search.evaluations,
+            search.seconds,
         )

@@ -23,7 +23,7 @@ _RHYTHM = {
     "dotted": (0.03, 1),
     "even_pace": (0.05, 1),
     "pace_changes": (0.04, 1),
-    "note_values": (0.6, 1),
+    "note_values": (0.1, 2),  # their entropy
     "longest": (0.15, 1),
     "silence": (0.03, 1),
     "rests": (0.03, 1),
@@ -33,7 +33,7 @@ _RHYTHM = {
 }
 _CONTOUR = {
     "range": (1, 3),  # semitones
-    "spread": (0.25, 1),
+    "spread": (0.25, 2),
     "centre": (0.7, 0.5),
     "pitches": (0.8, 1),
     "classes": (0.6, 1),
@@ -59,19 +59,20 @@ _CONTOUR = {
     "peak_place": (0.15, 0.5),
     "peak_share": (0.03, 0.7),
     "quick_leaps": (0.2, 0.7),
-    "step_surprise": (0.08, 1),
-    "turn_surprise": (0.08, 1),
+    "step_surprise": (0.08, 2),
+    "turn_surprise": (0.08, 3),
     "tone_surprise": (0.04, 1),
-    "harmony": (0.03, 1),
+    "harmony": (0.03, 2),
 }
+LAGS = {"half": 0.5, "one": 1, "two": 2, "four": 4, "eight": 8}  # in bars
 _FORM = {
-    "repetition": (0.04, 1.5),  # four-note figures that came before, at any pitch
+    "repetition": (0.04, 3),  # four-note figures that came before, at any pitch
     "short_echoes": (0.04, 1),
     "long_echoes": (0.04, 1),
     "same_rhythms": (0.07, 2),
-    "same_shapes": (0.07, 1),
+    "same_shapes": (0.07, 2),
     "same_bars": (0.07, 2),
-    **{f"{what}_{lag}": (0.06, 0.8) for what in ("rhythm", "notes") for lag in ("half", "one", "two", "four")},
+    **{f"{what}_{lag}": (0.06, 1.2) for what in ("rhythm", "notes") for lag in LAGS},
     "entry": (0.2, 1),
     "first_height": (1, 0.5),
     "last_height": (1, 1),
@@ -80,14 +81,18 @@ _FORM = {
     "last_length": (0.2, 1.5),
     "last_gap": (0.2, 1),
     "last_weight": (0.5, 1),
-    "last_bar": (0.1, 1),
-    "half_close": (0.2, 1),
+    "last_bar": (0.1, 2),
+    # A close is the longest note of the last bar, since a pickup may follow it. A half close ends the first half.
+    **{f"{close}_length": (0.2, 3) for close in ("close", "half_close")},
+    **{f"{close}_height": (1, 1) for close in ("close", "half_close")},
 }
 AT_HOME = {  # these assume that no chords say otherwise
     "triad": (0.05, 0.7),
     "starts_home": (0.4, 0.7),
     "ends_home": (0.4, 1),
-    "ends_on_tonic": (0.4, 1),
+    "ends_on_tonic": (0.4, 0.5),
+    "closes_on_tonic": (0.4, 1.5),
+    "half_closes_on_tonic": (0.4, 0.7),
     "ends_on_commonest": (0.05, 0.5),
 }
 FEATURES = _RHYTHM | _CONTOUR | _FORM | AT_HOME

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evo.jit import helper, kernel
-from evo.melody.idiom import GAPS, LEAP, ONSET_BITS, PATTERN_OF_BITS, PATTERNS, STEPS, THIRD, TRIPLETS, Odds
+from evo.melody.idiom import GAPS, HEADINGS, LEAP, ONSET_BITS, PATTERN_OF_BITS, PATTERNS, STEPS, THIRD, TRIPLETS, Odds
 from evo.melody.line import BEAT, DEGREES, STRONG, Ints, Pulse
 from evo.melody.metre import DOTTED_QUARTER, SIXTEENTH
 from evo.melody.tree import COUNT, DEGREE, LENGTH, OWN, RAISED, SHIFT, TICK, Form, Tree, within_degrees
@@ -23,9 +23,10 @@ class Soil(NamedTuple):
     pace: Floats
     degree: Floats  # [beat, off the beat, degree]
     opening: Floats  # [degree]
+    plans: Floats  # [ideal, node, 2]: how much of its rhythm, and of its notes, a second half takes from the first
 
 
-def soil_of(odds: Odds, pulse: Pulse, welcome: Floats) -> Soil:
+def soil_of(odds: Odds, pulse: Pulse, welcome: Floats, plans: Floats) -> Soil:
     """`welcome` is harmony's factor for [beat, off the beat, degree]."""
     dotted = np.diff(pulse.starts) // DOTTED_QUARTER
     rhythm = odds.rhythm[dotted, pulse.roles]
@@ -35,7 +36,7 @@ def soil_of(odds: Odds, pulse: Pulse, welcome: Floats) -> Soil:
     tones = (odds.tone / usual_tone)[np.column_stack([weights, np.full(len(weights), BEAT)])]
     degree = welcome * tones[:, :, np.arange(DEGREES) % 7] * np.sqrt(odds.register)
     opening = degree[0, 0] * np.sqrt(odds.register)
-    return Soil(rhythm, odds.length, odds.step, odds.turn / usual_step, odds.pace / usual_step, degree, opening)
+    return Soil(rhythm, odds.length, odds.step, odds.turn / usual_step, odds.pace / usual_step, degree, opening, plans)
 
 
 @helper
@@ -120,7 +121,7 @@ def grow_notes(
 ) -> None:
     """Draw new lengths for one span of beats and new degrees for another, and bring all copies up to date."""
     weights = np.empty(STEPS)
-    degree = step = onset = -1  # of the note before
+    degree, step, heading, onset = -1, LEAP, 1, 0  # of the note before
     beat, slot = _following(tree, 0, 0)
     while beat < len(tree):
         next_beat, next_slot = _following(tree, beat, slot)
@@ -151,13 +152,12 @@ def grow_notes(
                     weight = (
                         soil.step[degree % 7, choice] * soil.pace[gap, choice] * soil.degree[beat, min(tick, 1), new]
                     )
-                    if step >= 0:
-                        weight *= soil.turn[step, choice]
+                    weight *= soil.turn[heading, step, choice]
                     if goal >= 0:
                         onward = min(max(goal - new, -LEAP), LEAP) + LEAP
-                        weight *= soil.step[new % 7, onward] * soil.turn[choice, onward]
+                        weight *= soil.step[new % 7, onward] * soil.turn[HEADINGS[step], choice, onward]
                     weights[choice] = weight
                 tree[beat, slot, DEGREE] = within_degrees(degree + _draw(weights, rng) - LEAP)
         if degree >= 0:
-            step = min(max(tree[beat, slot, DEGREE] - degree, -LEAP), LEAP) + LEAP
+            heading, step = HEADINGS[step], min(max(tree[beat, slot, DEGREE] - degree, -LEAP), LEAP) + LEAP
         degree, onset, beat, slot = tree[beat, slot, DEGREE], now, next_beat, next_slot

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from evo.melody.features import NAMES, TOLERANCES, WEIGHTS, Surprises, table
+from evo.melody.features import LAGS, NAMES, TOLERANCES, WEIGHTS, Surprises, table
+from evo.melody.frame import Frame
 from evo.melody.metre import QUARTER, Metre
 from evo.melody.passages import Passage, stretches
 from evo.melody.profile import Profile
@@ -48,6 +49,18 @@ def around(phrase: Floats, ideals: Floats, amount: float, rng: Generator) -> Flo
     """From a phrase's features towards a style's ideals, and a little to every side."""
     near: Floats = phrase + amount * (ideals - phrase + rng.normal(size=ideals.shape) * TOLERANCES)
     return near
+
+
+def plans(ideals: Floats, frame: Frame) -> Floats:
+    """For Soil: each ideal's echoes at the distance between a node's halves, less what chance would give."""
+    form = frame.form
+    rhythm, notes = (ideals[:, [NAMES.index(f"{what}_{lag}") for lag in LAGS]] for what in ("rhythm", "notes"))
+    chance = np.where(rhythm > 0, rhythm, 1).min(axis=1, keepdims=True).clip(max=0.9) - 0.02
+    shares = np.stack([(rhythm - chance) / (1 - chance), (notes - 0.1) / 0.9], axis=2)
+    bars = (form.starts[:-1] - form.starts[form.firsts]) / frame.metre.ticks
+    planned = shares[:, np.searchsorted(list(LAGS.values()), np.where(bars < 1, 0, bars))]
+    planned[:, bars < 0.5] = 0.1, 0
+    return np.ascontiguousarray(planned)
 
 
 def _units(metre: Metre) -> Floats:

@@ -19,6 +19,7 @@ PATTERN_OF_BITS = PATTERN_OF_BITS.clip(0, PATTERNS - 1)  # bit 6 alone never occ
 
 LEAP = 9  # the widest step, in degrees. Tables are indexed by the step plus this.
 STEPS = 2 * LEAP + 1
+HEADINGS = np.sign(np.arange(STEPS) - LEAP) + 1  # of each step: down, level or up
 GAPS = 17  # times between onsets, in sixteenths; the last stands for all longer ones
 
 
@@ -28,7 +29,7 @@ class Odds(NamedTuple):
     rhythm: Floats  # [dotted beat, role, pattern before, pattern]
     length: Floats  # [gap to the next onset, length in sixteenths or 0 for legato]
     step: Floats  # [degree in the octave, step]
-    turn: Floats  # [step before, step]
+    turn: Floats  # [heading of the step before that, step before, step]
     pace: Floats  # [gap from the last onset, step]
     tone: Floats  # [strong, weak or no beat, degree in the octave]
     register: Floats  # [degree]
@@ -72,7 +73,7 @@ class Idiom:
 
     @classmethod
     def empty(cls) -> Self:
-        shapes = (2, 4, PATTERNS, PATTERNS), (GAPS, GAPS), (2, 7, STEPS), (STEPS, STEPS), (GAPS, STEPS), (2, 3, 7)
+        shapes = (2, 4, PATTERNS, PATTERNS), (GAPS, GAPS), (2, 7, STEPS), (3, STEPS, STEPS), (GAPS, STEPS), (2, 3, 7)
         return cls(*(np.zeros(shape) for shape in (*shapes, (DEGREES,))))
 
     def count(self, line: Line, pulse: Pulse, minor: bool, weight: float = 1) -> None:
@@ -92,7 +93,7 @@ class Idiom:
         degrees = line["degree"]
         steps = np.diff(degrees).clip(-LEAP, LEAP) + LEAP
         np.add.at(self.step[int(minor)], (degrees[:-1] % 7, steps), weight)
-        np.add.at(self.turn, (steps[:-1], steps[1:]), weight)
+        np.add.at(self.turn, (HEADINGS[steps[:-2]], steps[1:-1], steps[2:]), weight)
         np.add.at(self.pace, (spaces, steps), weight)
         np.add.at(self.tone[int(minor)], (pulse.weight_at[ticks].clip(STRONG, BEAT + 1) - STRONG, degrees % 7), weight)
         np.add.at(self.register, degrees, weight)
@@ -112,7 +113,7 @@ class Idiom:
             rhythm=_smoothed(counts, by_role * by_before / pattern),
             length=_smoothed(self.length, np.eye(GAPS)[0], 0.5),
             step=_smoothed(steps, step),
-            turn=_smoothed(self.turn, step),
+            turn=_smoothed(self.turn, _smoothed(self.turn.sum(axis=0), step), 10),
             pace=_smoothed(self.pace, step, 20),
             tone=_smoothed(tones, np.ones(7)),
             register=_smoothed(self.register, np.exp(-(((np.arange(DEGREES) - TONIC - 2) / 5) ** 2)) + 1e-6),

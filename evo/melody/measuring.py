@@ -6,7 +6,7 @@ import numpy as np
 
 from evo.jit import helper, kernel
 from evo.melody.features import Record, Surprises
-from evo.melody.idiom import LEAP, ONSET_BITS, PATTERN_OF_BITS, THIRD
+from evo.melody.idiom import HEADINGS, LEAP, ONSET_BITS, PATTERN_OF_BITS, THIRD
 from evo.melody.line import BEAT, DOWNBEAT, FINER, OFFBEAT, STRONG, TONIC, Line, Pulse
 from evo.melody.metre import DOTTED_QUARTER, EIGHTH, QUARTER, SIXTEENTH
 from evo.melody.repetition import measure_repetition
@@ -29,7 +29,8 @@ def _measure_rhythm(line: Line, pulse: Pulse, bars: int, surprises: Floats, out:
     count, beats, end = len(line), len(pulse.roles), bars * pulse.bar
     each = 1 / count
     bits, in_bars = np.zeros(bars * beats, np.int64), np.zeros(bars, np.int64)
-    values = before = longest = half_close = sounding = 0
+    values = np.zeros(64, np.int64)
+    before = longest = sounding = 0
     for index in range(count):
         note = line[index]
         bar, tick = note.onset // pulse.bar, note.onset % pulse.bar
@@ -51,12 +52,12 @@ def _measure_rhythm(line: Line, pulse: Pulse, bars: int, surprises: Floats, out:
         if index:
             out.even_pace += each * (gap == before)
             out.pace_changes += each * abs(gap - before) / (gap + before)
-        if bar == (bars - 1) // 2:
-            half_close = max(half_close, gap)
-        values |= 1 << min(gap // 2, 62)
+        values[min(gap // 2, 63)] += 1
         before, longest, sounding = gap, max(longest, note.length), sounding + note.length
     out.density = count * QUARTER / end
-    out.note_values = _ones(values)
+    for uses in values:
+        if uses:
+            out.note_values -= uses * each * math.log2(uses * each)
     out.longest = math.log2(longest / QUARTER)
     out.silence = 1 - sounding / end
     for notes in in_bars:
@@ -73,13 +74,13 @@ def _measure_rhythm(line: Line, pulse: Pulse, bars: int, surprises: Floats, out:
     out.last_gap = math.log2(before / QUARTER)
     out.last_weight = pulse.weight_at[last.onset % pulse.bar]
     out.last_bar = in_bars[bars - 1] * bars * each
-    out.half_close = math.log2(1 + half_close / EIGHTH)
 
 
 @kernel
 def _measure_intervals(line: Line, surprises: Surprises, out: Record) -> None:
     each = 1 / max(len(line) - 1, 1)
-    before = step_before = heading = run = moves = wide = quick = 0
+    step_before = earlier = LEAP
+    before = heading = run = moves = wide = quick = 0
     for index in range(1, len(line)):
         interval = line[index].pitch - line[index - 1].pitch
         size, direction = abs(interval), (interval > 0) - (interval < 0)
@@ -95,7 +96,7 @@ def _measure_intervals(line: Line, surprises: Surprises, out: Record) -> None:
         out.widest = max(out.widest, size)
         out.step_surprise += each * surprises.step[line[index - 1].degree % 7, step]
         if index > 1:
-            out.turn_surprise += each * surprises.turn[step_before, step]
+            out.turn_surprise += each * surprises.turn[HEADINGS[earlier], step_before, step]
             out.returns += each * (size > 0 and interval == -before)
             out.runs += each * (interval * before > 0 and max(size, abs(before)) <= 2)
             wide += abs(before) >= 5
@@ -110,12 +111,26 @@ def _measure_intervals(line: Line, surprises: Surprises, out: Record) -> None:
             heading = direction
         run = run + 1 if interval * before > 0 else abs(direction)
         out.longest_run = max(out.longest_run, run)
-        before, step_before = interval, step
+        before, step_before, earlier = interval, step, step_before
     out.rising = (out.rising + 0.5) / (moves + 1)
     out.turns /= max(moves - 1, 1)
     out.recoveries = (out.recoveries + 0.35) / (wide + 0.5)
     out.quick_leaps = (out.quick_leaps + out.mean_interval) / (quick + 1)
     out.last_interval, out.last_leap = min(max(before, -3), 3), abs(before)
+
+
+@helper
+def _close(line: Line, pulse: Pulse, bar: int, bars: int) -> tuple[int, int]:
+    """Of the notes that last into a bar, counted from 1, the one with the most time before the next; and that time."""
+    close, most, following = 0, 1, bars * pulse.bar
+    for index in range(len(line) - 1, -1, -1):
+        onset = line[index].onset
+        if onset < bar * pulse.bar and following - onset > most:
+            close, most = index, following - onset
+        if onset <= (bar - 1) * pulse.bar:
+            break
+        following = onset
+    return close, most
 
 
 @kernel
@@ -158,6 +173,10 @@ def _measure_pitches(line: Line, pulse: Pulse, bars: int, surprises: Floats, out
     out.triad /= sounding
     out.starts_home, out.ends_home = _TRIAD >> first.degree % 7 & 1, _TRIAD >> last.degree % 7 & 1
     out.ends_on_tonic = last.degree % 7 == 0
+    (half, half_time), (close, time) = _close(line, pulse, (bars + 1) // 2, bars), _close(line, pulse, bars, bars)
+    out.half_close_length, out.close_length = math.log2(half_time / QUARTER), math.log2(time / QUARTER)
+    out.half_close_height, out.close_height = line[half].pitch - mean, line[close].pitch - mean
+    out.half_closes_on_tonic, out.closes_on_tonic = line[half].degree % 7 == 0, line[close].degree % 7 == 0
 
 
 @kernel

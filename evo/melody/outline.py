@@ -3,7 +3,7 @@
 import numpy as np
 
 from evo.melody.line import TONIC
-from evo.melody.tree import COUNT, DEGREE, FUNCTION, JOIN, KEPT, OWN, RAISED, RHYTHM, SHIFT, Form, Tree, find_sources
+from evo.melody.tree import COUNT, DEGREE, FUNCTION, OWN, RAISED, SHIFT, Form, Tree, find_sources
 
 
 def _leaf(beat: Tree) -> str:
@@ -15,11 +15,8 @@ def _leaf(beat: Tree) -> str:
     return f"[{' '.join(words)}]"
 
 
-def _function(node: Tree, size: int) -> str:
-    if node[FUNCTION] in (JOIN, RHYTHM):
-        return "join" if node[FUNCTION] == JOIN else "rhythm"
-    whole = "transpose" if node[SHIFT] else "repeat"
-    name = whole if abs(node[KEPT]) >= size else "answer" if node[KEPT] > 0 else "rhyme"
+def _function(node: Tree) -> str:
+    name = ("join", "transpose" if node[SHIFT] else "repeat", "rhythm", "answer")[node[FUNCTION]]
     return f"{name}{node[SHIFT]:+d}" if node[SHIFT] else name
 
 
@@ -35,7 +32,7 @@ def outline(tree: Tree, form: Form) -> str:
         if end - first == 1:
             return _leaf(tree[first])
         node = splits[first, end]
-        name = _function(tree[node, 0], end - node) if node in sources[node:end] else "join"
+        name = _function(tree[node, 0]) if node in sources[node:end] else "join"
         return f"({name} {words(first, node)} {words(node, end)})"
 
     return words(0, len(tree))

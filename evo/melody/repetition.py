@@ -69,3 +69,4 @@ def measure_repetition(line: Line, bar: int, bars: int, out: Record) -> None:
     out.rhythm_one, out.notes_one = _agreement(line, bar, bars * bar)
     out.rhythm_two, out.notes_two = _agreement(line, 2 * bar, bars * bar)
     out.rhythm_four, out.notes_four = _agreement(line, 4 * bar, bars * bar)
+    out.rhythm_eight, out.notes_eight = _agreement(line, 8 * bar, bars * bar)

@@ -14,12 +14,13 @@ from evo.melody.line import DEGREES, Ints, Line, Pulse
 
 Tree = NDArray[np.int16]
 
-COUNT, FUNCTION, SHIFT, KEPT = range(
-    4
-)  # row 0. KEPT beats are taken from the start of the half, or its end if below 0.
+# Row 0. KEPT beats are taken from the start of the first half, or from its end if KEPT is below 0.
+COUNT, FUNCTION, SHIFT, KEPT = range(4)
 IDEAL = 1  # in row 0 of beat 0, where no node splits: which of the style's ideals the tree is judged by
 TICK, DEGREE, RAISED, LENGTH = range(4)  # a note. A LENGTH of 0 lasts until the next note: across beats, that is a tie.
-JOIN, REPEAT, RHYTHM = range(3)  # the second half is its own; is the first, SHIFT degrees up; or has the first's rhythm
+# The second half is its own; or its KEPT beats are the first's, SHIFT degrees up; or they have the first's rhythm; or
+# it repeats those beats and has the first's rhythm for the rest.
+JOIN, REPEAT, RHYTHM, ANSWER = range(4)
 OWN = -1
 
 
@@ -67,12 +68,14 @@ def find_sources(tree: Tree, form: Form, sources: Ints) -> None:
     for beat in range(len(tree)):
         sources[beat, 0] = sources[beat, 1] = OWN
     for node in form.nodes:
-        if tree[node, 0, FUNCTION] != JOIN:
+        function = tree[node, 0, FUNCTION]
+        if function != JOIN:
             first, end = copied_beats(tree, form, node)
-            for beat in range(first, end):
-                if sources[beat, 0] == OWN and form.rhythm_free[beat]:
+            for beat in range(node, form.ends[node]):
+                copied = first <= beat < end
+                if sources[beat, 0] == OWN and form.rhythm_free[beat] and (copied or function == ANSWER):
                     sources[beat, 0] = node
-                if sources[beat, 1] == OWN and form.pitch_free[beat] and tree[node, 0, FUNCTION] == REPEAT:
+                if sources[beat, 1] == OWN and form.pitch_free[beat] and copied and function != RHYTHM:
                     sources[beat, 1] = node
 
 
