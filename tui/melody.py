@@ -72,7 +72,7 @@ def _write(found: Collection, folder: Path) -> None:
     export(found, folder)
     frame, playing = found.performer.frame, found.performer.playing
     over = f" over {playing.chords}" if playing.chords else ""
-    say(f"{frame.bars} bars of {frame.metre} in {playing.key}{over}, at {playing.bpm:g} bpm")
+    say(f"{frame} in {playing.key}{over}, at {playing.bpm:g} bpm")
     say(f"Wrote {len(found.loops)} loops to {folder}: drag the .mid files into a DAW, or look at map.png")
 
 

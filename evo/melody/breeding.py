@@ -89,7 +89,7 @@ def _echo(tree: Tree, form: Form, first: int, end: int, in_bar: int, rng: Genera
 
 @helper
 def _close(tree: Tree, form: Form, end: int, in_bar: int, rng: Generator) -> tuple[int, int]:
-    """Hold a note to the end of a phrase, or to its pickup, whatever functions said of it. Returns where that note is."""
+    """Hold a note to the end of a phrase, or to its pickup, whatever functions said. Returns that note's beats."""
     if len(form.nodes) and rng.random() < 0.75:
         end = len(tree) if rng.random() < 0.6 else form.nodes[0]
     first = max(end - 2 - below(in_bar - 1, rng), 0)

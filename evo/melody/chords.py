@@ -101,21 +101,35 @@ def parse_chords(text: str) -> tuple[Bar, ...]:
     return tuple(bars)
 
 
-def key_of(bars: tuple[Bar, ...]) -> Key | None:
-    """The key that holds most of their notes, and of those the one whose own chord comes first, last or most."""
+def transposed(text: str, old: Key, new: Key) -> str:
+    """The same chords, as far above the new tonic as they were above the old."""
+    flattest = min(max(new.sharps - 5, -7), 0)  # twelve fifths from here spell roots as the new key would
+
+    def moved(root: re.Match[str]) -> str:
+        fifths = 7 * (pitch_class(root[0].capitalize()) + new.tonic - old.tonic)
+        return Key.signed((fifths - flattest) % 12 + flattest, minor=False).root
+
+    def name(chord: Chord | None) -> str:
+        return re.sub(f"(?i)^{ROOT}|(?<=/){ROOT}$", moved, chord.name) if chord else "N.C."
+
+    bars = [" ".join(map(name, bar)) for bar in parse_chords(text)]
+    return (" | " if "|" in text else " ").join(bars) + " |" * ("|" in text and len(bars) == 1)
+
+
+def key_of(bars: tuple[Bar, ...], present: Key | None = None) -> Key | None:
+    """The key that holds most of their notes, and of those the present one, or the one whose own chord stands out."""
     chords = [chord for bar in bars for chord in bar if chord]
 
-    def fit(key: Key) -> float:
-        scale = {(key.tonic + step) % 12 for step in key.scale}
+    def foreign(key: Key) -> float:
         leading = (key.tonic + 11) % 12  # minor keys borrow it for their dominant chord
-        foreign = sum(
-            0.3 if key.mode == "minor" and tone == leading else 1
-            for chord in chords
-            for tone in set(chord.classes) - scale
-        )
-        home = [chord.root == key.root and set(chord.classes[:3]) <= scale for chord in chords]
+        tones = (tone for chord in chords for tone in set(chord.classes) - key.classes)
+        return sum(0.3 if key.mode == "minor" and tone == leading else 1 for tone in tones)
+
+    def fit(key: Key) -> float:
+        home = [chord.root == key.root and set(chord.classes[:3]) <= key.classes for chord in chords]
         unusual = key.mode not in ("major", "minor")
-        return 0.5 * home[0] + 0.2 * home[-1] + 0.3 * sum(home) / len(home) - foreign - 0.5 * unusual
+        return 0.5 * home[0] + 0.2 * home[-1] + 0.3 * sum(home) / len(home) - foreign(key) - 0.5 * unusual
 
     roots = dict.fromkeys(chord.root for chord in chords)
-    return max((Key(root, mode) for root, mode in product(roots, list(MODES)[:6])), key=fit, default=None)
+    best = max((Key(root, mode) for root, mode in product(roots, list(MODES)[:6])), key=fit, default=present)
+    return present if present and best and foreign(present) <= foreign(best) else best

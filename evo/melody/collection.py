@@ -26,7 +26,7 @@ class Collection:
 
     def played(self, **changes: Any) -> Self:
         """The same trees in another key, over other chords, or with any other of Playing's fields changed."""
-        return replace(self, performer=replace(self.performer, playing=replace(self.performer.playing, **changes)))
+        return replace(self, performer=replace(self.performer, playing=self.performer.playing.changed(**changes)))
 
     def record(self, run: Run, lane: int) -> None:
         """Only the map's elites and the loops are kept: the rest took microseconds each to find."""

@@ -28,7 +28,8 @@ from evo.search.methods import Crowding
 LINEAGES = 96  # that aim at the style, unless more loops are wanted
 EXPLORERS = 64
 OFF_STYLE = 0.1  # added to an explorer's error
-GENERATIONS = 250  # for each bar, and no fewer than for four
+GENERATIONS = 250  # for each bar, within the limits below
+FEWEST, MOST = 1000, 2000
 LIKED_SHARE = 0.5  # what the liked loops' counts weigh, against the whole style's
 
 
@@ -86,7 +87,7 @@ class Composition:
 
     def generations(self, limits: Limits | None = None) -> Iterator[Individuals]:
         """The map can be read between any two."""
-        usual = Limits(evaluations=GENERATIONS * max(self.brief.frame.bars, 4) * len(self._goal.ideals))
+        usual = Limits(evaluations=min(max(GENERATIONS * self.brief.frame.bars, FEWEST), MOST) * len(self._goal.ideals))
         return self.search.generations(self._evaluate, limits or usual)
 
     def _champions(self) -> Individuals:
@@ -105,13 +106,5 @@ class Composition:
         candidates = champions + self.map.all_elites().best()
         candidates = candidates[candidates.errors < UNUSABLE]
         picks = different_loops(map(performer.line, candidates.genomes), len(champions), self.count)
-        search = self.search
-        return Collection(
-            self.brief.style.name,
-            performer,
-            self.seed,
-            self.map,
-            candidates[picks].best(),
-            search.evaluations,
-            search.seconds,
-        )
+        style, loops, search = self.brief.style.name, candidates[picks].best(), self.search
+        return Collection(style, performer, self.seed, self.map, loops, search.evaluations, search.seconds)

@@ -37,4 +37,4 @@ def draw_map(found: Collection, path: Path) -> None:
         roll.set_ylabel(str(number), rotation=0)
     for roll in rolls[len(shown) :]:
         roll.set_axis_off()
-    save(figure, found.style, f"{frame.bars} bars of {frame.metre} in {playing.key}", path)
+    save(figure, found.style, f"{frame} in {playing.key}", path)

@@ -39,6 +39,9 @@ class Frame:
         if not (self.form.rhythm_free | self.form.pitch_free).any():
             raise UserError("everything is locked, so nothing can vary. Lock less.")
 
+    def __str__(self) -> str:
+        return f"{self.bars} bar{'s' * (self.bars > 1)} of {self.metre}"
+
     @property
     def pulse(self) -> Pulse:
         return pulse_of(self.metre)

@@ -99,7 +99,7 @@ class Harmony:
             cases.append(case := (chord, bool(strong), place == 0 or chord != self._chord(beat - 1), free))
             if case not in made:
                 pitches = self._pitches(*case[:3])
-                scale = [(self.tonic + step) % 12 for step in self.key.scale]
+                scale = list(self.key.classes)
                 played = self._in_range(pitches, chord.classes if chord else scale) if free else pitches.clip(0, 127)
                 made[case] = pitches, played
         wanted, played = zip(*(made[case] for case in cases), strict=True)

@@ -54,6 +54,10 @@ class Key:
         return MODES[self.mode][0]
 
     @property
+    def classes(self) -> set[int]:
+        return {(self.tonic + step) % 12 for step in self.scale}
+
+    @property
     def minor(self) -> bool:
         """Whether its third is."""
         return 4 not in self.scale

@@ -1,12 +1,13 @@
 """Playing a tree: its key, chords, range and feel, which may all change at any time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from evo.errors import UserError
-from evo.melody.chords import Chord, parse_chords
+from evo.melody.chords import Chord, key_of, parse_chords, transposed
 from evo.melody.frame import Frame
 from evo.melody.harmony import Harmony
 from evo.melody.keys import parse_key
@@ -29,6 +30,15 @@ class Playing:
     swing: float = 50  # per cent of a pair that its first note takes
     swing_unit: int = 8
     gate: float = 1  # the share of its length for which a note sounds
+
+    def changed(self, **changes: Any) -> Self:
+        """A new key takes the chords with it. New chords bring their own key, if they do not fit this one."""
+        key = parse_key(self.key)
+        if "key" in changes:
+            changes.setdefault("chords", transposed(self.chords, key, parse_key(changes["key"])))
+        elif "chords" in changes:
+            changes["key"] = str(key_of(parse_chords(changes["chords"]), key))
+        return replace(self, **changes)
 
 
 def _chords_by_beat(text: str, frame: Frame) -> list[Chord | None]:

@@ -23,6 +23,8 @@ def move(line: Line, note: int) -> int:
 @kernel
 def _agreement(line: Line, lag: int, end: int) -> tuple[float, float]:
     """The shares of onsets, and of notes, that come again `lag` ticks later."""
+    if lag >= end:
+        return 0, 0
     onsets = notes = involved = later = 0
     for note in line:
         involved += int(note.onset + lag < end) + int(note.onset >= lag)
