@@ -2,7 +2,11 @@
 
 import struct
 
-from evo.melody.metre import QUARTER
+import numpy as np
+
+from evo.melody.keys import Key
+from evo.melody.metre import QUARTER, Metre
+from evo.melody.tune import NOTE, Section, Tune
 
 PPQ = 480
 END = b"\xff\x2f\0"
@@ -85,3 +89,9 @@ def saved(folder, data, file="tune.mid"):
 
 def heard(tune):
     return [note[:3] for note in tune.notes.tolist()]
+
+
+def tune_of(notes, bars=4, metre=None, key=None):
+    """A Tune from notes of (onset, length, pitch), with no file."""
+    table = np.array([(*note, 90) for note in notes], NOTE)
+    return Tune("tune", table, (Section(0, bars, metre or Metre()),), key or Key(), 120)

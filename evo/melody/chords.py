@@ -13,7 +13,7 @@ LONGEST = 2000  # letters in a progression
 _NATURAL = {1: 0, 2: 2, 3: 4, 4: 5, 5: 7, 6: 9, 7: 10, 9: 2, 11: 5, 13: 9}  # semitones above the root
 _MAJOR = r"(?i:major|maj|ma(?!dd))|M|Δ|∆|△|\^"
 _SYMBOL = re.compile(
-    rf"(?P<root>(?i:{ROOT}))"
+    rf"(?P<root>(?i:{ROOT}))\(?"
     r"(?:(?P<diminished>(?i:dim)|°|o(?!mit))|(?P<half>ø|Ø)|(?P<augmented>(?i:aug)|\+)|"
     r"(?P<minor>(?i:minor|min|mi)|m(?!(?i:aj|a\d))|-))?"
     rf"(?P<major>{_MAJOR})?(?P<top>69|13|11|9|7|6|5|4|2)?(?P<changes>.*?)(?:/(?P<bass>(?i:{ROOT})))?"
@@ -58,7 +58,7 @@ def _stack(symbol: re.Match[str]) -> dict[int, int]:
 
 
 def parse_chord(text: str) -> Chord:
-    symbol = _SYMBOL.fullmatch(re.sub(r"[(),:]|/(?=9|[Mm]aj|M7)", "", text))
+    symbol = _SYMBOL.fullmatch(re.sub(r"(?<!^.)\(|[),:]|/(?=9|[Mm]aj|M7)", "", text))  # C(#5) is not C#5
     if not symbol or _CHANGE.sub("", symbol["changes"]):
         raise UserError(f"{text!r} is not a chord. Write them as in 'Am F C/E G7', 'Dm7b5' or 'Bbsus4'.")
     tones = _stack(symbol)

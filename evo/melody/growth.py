@@ -78,14 +78,14 @@ def grow_rhythm(tree: Tree, form: Form, sources: Ints, soil: Soil, first: int, e
     """Draw new onsets for the beats from `first` to before `end`, and bring all copies of them up to date."""
     weights = np.empty(PATTERNS)
     rhythm, in_bar = soil.rhythm, len(soil.rhythm)
-    for beat in range(first, len(tree)):
+    for beat in range(len(tree)):
         node = sources[beat, 0]
         if node != OWN:
             source = beat - node + form.firsts[node]
             _resize(tree, beat, tree[source, 0, COUNT])
             for slot in range(1, tree[beat, 0, COUNT] + 1):
                 tree[beat, slot, TICK] = tree[source, slot, TICK]
-        elif beat < end and form.rhythm_free[beat]:
+        elif first <= beat < end and form.rhythm_free[beat]:
             before = _pattern(tree, beat - 1 if beat else len(tree) - 1)
             after = _pattern(tree, end) if beat + 1 == end < len(tree) else -1
             for pattern in range(PATTERNS):
