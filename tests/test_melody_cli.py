@@ -42,7 +42,7 @@ def test_loops_have_their_length_tempo_metre_and_key():
         latest = {message.type: message for message in file.tracks[0]}
         assert file.length == pytest.approx(3 * 3.5 * 60 / 96)
         assert (latest["time_signature"].numerator, latest["time_signature"].denominator) == (7, 8)
-        assert latest["key_signature"].key == "C#m"
+        assert (latest["key_signature"].key, str(read_tune(path).key)) == ("C#m", "F# dorian")
         events = [(message.type, message.note) for message in file.tracks[0] if not message.is_meta]
         assert events == [(kind, note) for _, note in events[::2] for kind in ("note_on", "note_off")]
         assert {note for _, note in events} <= {61, 63, 64, 66, 68, 69, 71, 73, 75, 76}
@@ -55,8 +55,8 @@ def test_loops_have_their_length_tempo_metre_and_key():
 def test_a_seed_repeats_and_a_run_replays_in_another_key_on_other_axes():
     first, second, replayed = grow("--key C"), grow("--key C", "second"), grow("./out", "replayed")
     assert [*map(Path.read_bytes, first)] == [*map(Path.read_bytes, second)] == [*map(Path.read_bytes, replayed)]
-    for before, after in zip(first, grow("./out --key D --axes contour,repetition", "moved"), strict=True):
-        assert [(pitch + 2) % 12 for *_, pitch in notes(before)] == [pitch % 12 for *_, pitch in notes(after)]
+    for before, after in zip(first, grow("./out --key F# --axes contour,repetition", "moved"), strict=True):
+        assert [pitch + 6 for *_, pitch in notes(before)] == [pitch for *_, pitch in notes(after)]
     assert [axis["name"] for axis in json.loads(Path("moved/result.json").read_text())["axes"]] == [
         "contour",
         "repetition",
@@ -70,6 +70,18 @@ def test_a_phrase_is_taken_from_the_track_asked_for_and_keeps_its_locks(capsys):
         assert notes(path) != RIFF
     assert "Took track 1 (Lead) of 2" in capsys.readouterr().out
     assert max(pitch for *_, pitch in notes(grow("--from riff.mid --track bass", "low")[0])) < 55
+
+
+def test_locked_pitches_stay_under_a_new_rhythm_range_or_chords(tmp_path):
+    even = melody([24] * 8)
+    saved(tmp_path, smf(played(even)), "even.mid")
+    paths = grow("--from even.mid --lock pitches --range C2-C4") + grow("./out --chords Bm,G", "again")
+    assert [[pitch for *_, pitch in notes(path)] for path in paths] == [[pitch for *_, pitch in even]] * 16
+
+
+def test_a_late_start_survives_a_shorter_bar(tmp_path):
+    saved(tmp_path, smf(played(melody(start=72))), "late.mid")
+    assert grow("--from late.mid --bars 1 --metre 3/4")
 
 
 def test_a_bad_file_in_a_folder_is_named_and_skipped(capsys):

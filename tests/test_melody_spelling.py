@@ -103,8 +103,9 @@ def test_chords_imply_a_key(text, key):
     assert str(key_of(parse_chords(text))) == key
 
 
-@given(st.lists(chords, min_size=1, max_size=4), st.sampled_from([" ", " | "]), keys, keys)
-def test_transposing_moves_every_note(symbols, joint, old, new):
+@given(st.lists(chords, min_size=1, max_size=4), st.sampled_from([" ", " | "]), keys, roots)
+def test_transposing_moves_every_note(symbols, joint, old, root):
+    new = Key(root, old.mode)
     text, step = joint.join(symbols), new.tonic - old.tonic
     for (before,), (after,) in zip(parse_chords(text), parse_chords(transposed(text, old, new)), strict=True):
         assert [*after.classes, after.bass] == [(tone + step) % 12 for tone in (*before.classes, before.bass)]
@@ -112,7 +113,9 @@ def test_transposing_moves_every_note(symbols, joint, old, new):
 
 def test_key_and_chords_change_together():
     playing = Playing("A minor", "Am F/A | C G7")
-    assert playing.changed(key="F# minor").chords == "F#m D/F# | A E7"
+    assert playing.changed(key="F# minor").chords == "| F#m D/F# | A E7 |"
+    assert playing.changed(key="A major").chords == "| A F#m/A | C#m G#m7b5 |"
+    assert Playing("C", "C F G7 Csus4").changed(key="D minor").chords == "Dm Gm Am7 Dsus4"
     assert playing.changed(chords="F G C").key == playing.changed(chords="").key == "A minor"
     assert playing.changed(chords="D A Bm G").key == "D major"
 

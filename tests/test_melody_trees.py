@@ -41,7 +41,7 @@ def descendants(brief, seed):
     """With no selection, so that every operator's work is seen."""
     composition, rng = Composition(brief, seed), np.random.default_rng(seed)
     breeder = composition.search.method.breeder
-    trees = breeder.random(6, rng)
+    trees = breeder.random(10, rng)
     for _ in range(12):
         yield from ((tree, composition.performer.line(tree)) for tree in trees)
         trees = breeder.offspring(trees, rng)
@@ -55,10 +55,11 @@ def written(notes, start=0, end=10**6):
 def test_every_tree_is_one_line_within_its_bars_and_obeys_its_functions(metre, bars, seed):
     brief = brief_for(pop(), Wishes(bars, metre))
     form = brief.frame.form
-    sources = np.empty((len(form.stops), 2), np.int64)
+    sources, sizes = np.empty((len(form.stops), 2), np.int64), np.diff(form.starts)
     for tree, line in descendants(brief, seed):
         assert (line["length"] > 0).all()
         assert (line["length"] <= np.diff(line["onset"], append=bars * metre.ticks)).all()
+        assert all(beat[beat[0, COUNT], TICK] < size for beat, size in zip(tree, sizes, strict=True) if beat[0, COUNT])
         assert ((line["onset"] % 6 == 0) | (line["onset"] % 4 == 0)).all()
         find_sources(tree, form, sources)
         for beat, which in np.argwhere(sources != OWN):

@@ -35,6 +35,11 @@ class Wishes:
     liked: tuple[Tune, ...] = ()
     disliked: tuple[Tune, ...] = ()
 
+    @property
+    def likely_metre(self) -> Metre:
+        """Unless a style says otherwise."""
+        return self.metre or (self.phrase.metre if self.phrase and self.phrase.metre.playable else Metre())
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -48,12 +53,8 @@ class Brief:
     remarks: tuple[str, ...] = ()
 
 
-def _compass(low: int, middle: int, high: int) -> tuple[int, int, int]:
-    return (
-        max(min(low - ELBOW_ROOM, middle - LEAST_REACH), 0),
-        middle,
-        min(max(high + ELBOW_ROOM, middle + LEAST_REACH), 127),
-    )
+def _with_room(low: int, middle: int, high: int) -> tuple[int, int]:
+    return min(low - ELBOW_ROOM, middle - LEAST_REACH), max(high + ELBOW_ROOM, middle + LEAST_REACH)
 
 
 def _asked_key(wishes: Wishes) -> Key | None:
@@ -65,17 +66,20 @@ def _asked_key(wishes: Wishes) -> Key | None:
 def _afresh(style: Style, wishes: Wishes) -> Brief:
     chords = len(parse_chords(wishes.playing.get("chords", "")))
     bars = wishes.bars or (min(chords, MOST_BARS) if chords and DEFAULT_BARS % chords else DEFAULT_BARS)
-    compass = _compass(*style.compass) if style.follows == "key" else style.compass
-    playing = Playing(**{"bpm": style.bpm, **wishes.playing, "key": str(_asked_key(wishes) or style.key)})
-    return Brief(style, Frame(wishes.metre or style.metre, bars, compass, style.follows), playing)
+    low, middle, high = style.compass
+    low, high = _with_room(low, middle, high) if style.follows == "key" else (low, high)
+    key = _asked_key(wishes) or style.key
+    frame = Frame(wishes.metre or style.metre, bars, (low, tonic_near(key, middle), high), style.follows)
+    return Brief(style, frame, Playing(**{"bpm": style.bpm, **wishes.playing, "key": str(key)}))
 
 
 def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Section]:
     """From the bar of its first note, in one metre. A phrase shorter than the bars asked for goes round again."""
-    metre = wishes.metre or (tune.metre if tune.metre.playable else Metre())
+    metre = wishes.likely_metre
     notes = tune.notes.copy()
     opening = next(section for section in tune.sections if section.end > notes["onset"][0])
     start = notes["onset"][0] - (notes["onset"][0] - opening.start) % opening.metre.ticks
+    start += (notes["onset"][0] - start) // metre.ticks * metre.ticks
     notes["onset"] -= start
     whole = int(-((start - tune.sections[-1].end) // metre.ticks))
     bars = wishes.bars or min(whole, MOST_BARS)
@@ -97,7 +101,7 @@ def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Se
 
 def _foreign(notes: Notes, key: Key) -> float:
     """The share of the time that is spent outside the key."""
-    return float(np.average(~np.isin((notes["pitch"] - key.tonic) % 12, key.scale), weights=notes["length"]))
+    return float(np.average(~np.isin(notes["pitch"] % 12, list(key.classes)), weights=notes["length"]))
 
 
 def _varying(tune: Tune, style: Style | None, wishes: Wishes) -> Brief:
@@ -109,9 +113,11 @@ def _varying(tune: Tune, style: Style | None, wishes: Wishes) -> Brief:
         key = own  # chords alone never transpose what was played
     if key != own:
         remarks.append(f"The phrase is moved from {own} to {key}.")
+    elif key != tune.key:
+        remarks.append(f"The phrase's notes fit {key}, so it is taken to be in that key, and is not moved.")
     pitches = notes["pitch"]
-    low, _, high = _compass(int(pitches.min()), round(pitches.mean()), int(pitches.max()))
-    compass = low, tonic_near(own, pitches.mean()) + 4, high
+    low, high = _with_room(int(pitches.min()), round(pitches.mean()), int(pitches.max()))
+    compass = low, tonic_near(own, pitches.mean()), high
     frame = Frame(section.metre, section.bars, compass, "key", notes, wishes.locks)
     style = style or Style.learn(tune.name, [Tune(tune.name, notes, (section,), own, tune.bpm)]).open_to_quoting()
     playing = Playing(**{"bpm": tune.bpm, **wishes.playing, "key": str(key)})

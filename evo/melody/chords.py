@@ -11,6 +11,8 @@ from evo.notes import ROOT, pitch_class
 
 LONGEST = 2000  # letters in a progression
 _NATURAL = {1: 0, 2: 2, 3: 4, 4: 5, 5: 7, 6: 9, 7: 10, 9: 2, 11: 5, 13: 9}  # semitones above the root
+_QUALITIES: dict[tuple[int, ...], str] = {(4, 7): "", (3, 7): "m", (3, 6): "dim", (4, 8): "aug"}
+_QUALITIES |= {(4, 7, 11): "maj7", (4, 7, 10): "7", (3, 7, 10): "m7", (3, 6, 10): "m7b5", (3, 6, 9): "dim7"}
 _MAJOR = r"(?i:major|maj|ma(?!dd))|M|Δ|∆|△|\^"
 _SYMBOL = re.compile(
     rf"(?P<root>(?i:{ROOT}))\(?"
@@ -101,19 +103,33 @@ def parse_chords(text: str) -> tuple[Bar, ...]:
     return tuple(bars)
 
 
+def _seven_notes(key: Key) -> list[int]:
+    """The pitch classes that its chords are made of, from the tonic."""
+    scale = key.scale if len(key.classes) == 7 else MODES["minor" if key.minor else "major"][0]
+    return [(key.tonic + step) % 12 for step in scale]
+
+
 def transposed(text: str, old: Key, new: Key) -> str:
-    """The same chords, as far above the new tonic as they were above the old."""
+    """The same chords on the same degrees of another key. One mode's own triads and sevenths become the other's."""
+    before, after = _seven_notes(old), _seven_notes(new)
     flattest = min(max(new.sharps - 5, -7), 0)  # twelve fifths from here spell roots as the new key would
 
     def moved(root: re.Match[str]) -> str:
-        fifths = 7 * (pitch_class(root[0].capitalize()) + new.tonic - old.tonic)
-        return Key.signed((fifths - flattest) % 12 + flattest, minor=False).root
+        tone = pitch_class(root[0].capitalize())
+        tone = after[before.index(tone)] if tone in before else tone + new.tonic - old.tonic
+        return Key.signed((7 * tone - flattest) % 12 + flattest, minor=False).root
 
-    def name(chord: Chord | None) -> str:
-        return re.sub(f"(?i)^{ROOT}|(?<=/){ROOT}$", moved, chord.name) if chord else "N.C."
+    def name(chord: Chord) -> str:
+        symbol = chord.name
+        for degree in range(7):
+            was, now = ((2 * scale)[degree::2][: len(chord.tones)] for scale in (before, after))
+            quality = _QUALITIES.get(tuple((tone - now[0]) % 12 for tone in now[1:]))
+            if chord.classes == was and quality is not None and old.mode != new.mode:
+                symbol = chord.root + quality + f"/{chord.name.rpartition('/')[2]}" * (chord.bass != was[0])
+        return re.sub(f"(?i)^{ROOT}|(?<=/){ROOT}$", moved, symbol)
 
-    bars = [" ".join(map(name, bar)) for bar in parse_chords(text)]
-    return (" | " if "|" in text else " ").join(bars) + " |" * ("|" in text and len(bars) == 1)
+    bars = [" ".join(name(chord) if chord else "N.C." for chord in bar) for bar in parse_chords(text)]
+    return f"| {' | '.join(bars)} |" if "|" in text else " ".join(bars)
 
 
 def key_of(bars: tuple[Bar, ...], present: Key | None = None) -> Key | None:

@@ -26,6 +26,8 @@ class Collection:
 
     def played(self, **changes: Any) -> Self:
         """The same trees in another key, over other chords, or with any other of Playing's fields changed."""
+        if "chords" in changes and self.performer.frame.phrase is not None:
+            changes.setdefault("key", self.performer.playing.key)  # chords alone never transpose what was played
         return replace(self, performer=replace(self.performer, playing=self.performer.playing.changed(**changes)))
 
     def record(self, run: Run, lane: int) -> None:

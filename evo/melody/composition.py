@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from evo.errors import UserError
 from evo.melody import ideals
 from evo.melody.breeding import TreeBreeder
 from evo.melody.brief import Brief
 from evo.melody.collection import Collection
 from evo.melody.features import AT_HOME, NAMES, WEIGHTS, Surprises, table
-from evo.melody.fitness import UNUSABLE, Goal, quotes_of, score
+from evo.melody.fitness import Goal, quotes_of, score
 from evo.melody.growth import soil_of
 from evo.melody.line import LINE, pulse_of
 from evo.melody.passages import Passage, passage_of
@@ -50,8 +51,8 @@ class Composition:
         surprises = Surprises.of(brief.style.idiom.odds(harmony.key.minor))
         profile = brief.style.profile(frame.bars)
         self._lineages = max(LINEAGES, count * 3 // 2)
-        tastes = (ideals.openings(passages, frame.bars, surprises) for passages in (liked, disliked))
-        aims = ideals.to_taste(profile, self._lineages, next(tastes), next(tastes), rng)
+        towards, away = (ideals.openings(passages, frame.bars, surprises) for passages in (liked, disliked))
+        aims = ideals.to_taste(profile, self._lineages, towards, away, rng)
         phrase = np.empty(0, LINE)
         if brief.phrase is not None:
             phrase = plain.line(brief.phrase)
@@ -104,7 +105,9 @@ class Composition:
         champions, performer = self._champions(), self.performer
         # The map's other elites come in only if a short or locked loop leaves too few different champions.
         candidates = champions + self.map.all_elites().best()
-        candidates = candidates[candidates.errors < UNUSABLE]
+        candidates = candidates[np.isfinite(candidates.errors)]
+        if not candidates:
+            raise UserError("no variation was found. Lock less, allow a wider range, or name a --style.")
         picks = different_loops(map(performer.line, candidates.genomes), len(champions), self.count)
         style, loops, search = self.brief.style.name, candidates[picks].best(), self.search
         return Collection(style, performer, self.seed, self.map, loops, search.evaluations, search.seconds)

@@ -16,7 +16,6 @@ from evo.melody.tree import IDEAL, Form, Tree, read_out
 from evo.search.individuals import Floats
 
 QUOTE = 9  # notes in a row that count as copied
-UNUSABLE = 100.0
 
 
 class Goal(NamedTuple):
@@ -110,7 +109,7 @@ def _score(
     for index in range(len(trees)):
         line, ideal = room[: read_out(trees[index], form, goal.pitches, room)], trees[index, 0, 0, IDEAL]
         if not len(line):
-            errors[index] = UNUSABLE
+            errors[index] = math.inf
             continue
         measure(line, pulse, bars, goal.surprises, records[index])
         error = 0.0
@@ -124,12 +123,12 @@ def _score(
         if len(goal.phrase):
             rhythm, pitches = changes(line, goal.phrase, form)
             error += 3 * (abs(rhythm - goal.changes[ideal, 0]) + abs(pitches - goal.changes[ideal, 1]))
-            error += UNUSABLE * (rhythm + pitches == 0)
+            error = error if rhythm + pitches else math.inf
         errors[index] = error
 
 
 def score(trees: Tree, form: Form, pulse: Pulse, goal: Goal) -> tuple[Floats, NDArray[Any]]:
-    """Errors, and a RECORD of features for each."""
+    """Errors, and a RECORD of features for each. Silence and the unchanged phrase have an infinite error."""
     errors, records = np.empty(len(trees)), np.zeros(len(trees), RECORD)
     _score(trees, form, pulse, goal, records, table(records), errors)
     return errors, records

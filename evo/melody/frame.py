@@ -28,7 +28,7 @@ NO_LOCKS = Locks()
 class Frame:
     metre: Metre
     bars: int
-    compass: tuple[int, int, int]  # low, middle and high MIDI pitch, unless a range is asked for
+    compass: tuple[int, int, int]  # the MIDI pitches of the lowest note, the tonic and the highest, in the first key
     follows: Follows = "key"
     phrase: Notes | None = None
     locks: Locks = NO_LOCKS

@@ -67,14 +67,13 @@ class Performer:
     @cached_property
     def harmony(self) -> Harmony:
         frame, key = self.frame, parse_key(self.playing.key)
-        low, middle, high = frame.compass
-        if self.playing.range:
-            low, high = self.playing.range
-            middle = (low + high) // 2
+        shift = (key.tonic - frame.compass[1] + 5) % 12 - 5
+        low, tonic, high = (pitch + shift for pitch in frame.compass)
+        low, high = self.playing.range or (max(low, 0), min(high, 127))
+        if self.playing.range and frame.form.pitch_free.all():
+            tonic = tonic_near(key, (low + high) // 2)
         chords = _chords_by_beat(self.playing.chords, frame)
-        return Harmony(
-            key, tonic_near(key, middle), chords, low, high, frame.follows, frame.pulse, frame.form.pitch_free
-        )
+        return Harmony(key, tonic, chords, low, high, frame.follows, frame.pulse, frame.form.pitch_free)
 
     def line(self, tree: Tree) -> Line:
         """As written: on the grid, with no feel."""

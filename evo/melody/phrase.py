@@ -5,8 +5,8 @@ import numpy as np
 from evo.melody.breeding import SLOTS
 from evo.melody.frame import Frame
 from evo.melody.keys import Key
-from evo.melody.line import TONIC, line_of, scale_pitches, tonic_near
-from evo.melody.tree import COUNT, DEGREE, FUNCTION, KEPT, REPEAT, RHYTHM, SHIFT, TICK, Form, Tree
+from evo.melody.line import TONIC, line_of, scale_pitches
+from evo.melody.tree import COUNT, DEGREE, FUNCTION, KEPT, RAISED, REPEAT, RHYTHM, SHIFT, TICK, Form, Tree
 from evo.melody.tune import Notes
 
 
@@ -19,9 +19,9 @@ def _name_functions(tree: Tree, form: Form) -> None:
         moved = (second - first)[:, 1:]
         shift = moved[sung][0, DEGREE] if sung.any() else 0
         counts = first[:, 0, COUNT] == second[:, 0, COUNT]
-        rhythm = counts & ~(sung & np.delete(moved, [DEGREE, DEGREE + 1], axis=2).any(axis=2)).any(axis=1)
+        rhythm = counts & ~(sung & np.delete(moved, [DEGREE, RAISED], axis=2).any(axis=2)).any(axis=1)
         moved[..., DEGREE] -= shift
-        notes = rhythm & ~(sung & moved.any(axis=2)).any(axis=1) & (shift == 0 or not second[:, 1:, DEGREE + 1].any())
+        notes = rhythm & ~(sung & moved.any(axis=2)).any(axis=1) & (shift == 0 or not second[:, 1:, RAISED].any())
         for function, same in ((REPEAT, notes), (RHYTHM, rhythm)):
             if (kept := int(np.cumprod(same).sum())) >= max(len(second) // 2, 3):
                 tree[node, 0, [FUNCTION, SHIFT, KEPT]] = function, shift * (function == REPEAT), kept
@@ -29,7 +29,7 @@ def _name_functions(tree: Tree, form: Form) -> None:
 
 
 def tree_of(notes: Notes, key: Key, frame: Frame) -> Tree:
-    form, tonic = frame.form, tonic_near(key, frame.compass[1])
+    form, tonic = frame.form, frame.compass[1]
     line = line_of(notes, key, tonic)
     beats = form.starts.searchsorted(line["onset"], "right") - 1
     counts = np.bincount(beats, minlength=len(form.stops))

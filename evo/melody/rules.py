@@ -15,10 +15,10 @@ from evo.melody.style import Style
 from evo.melody.tune import NOTE, Section, Tune
 
 EXAMPLES = 60
-Bar = list[tuple[int, int]]  # onsets, with degrees above the chord's root
+Figure = list[tuple[int, int]]  # onsets, with degrees above the chord's root
 
 
-def _bass(metre: Metre, rng: Generator) -> list[Bar]:
+def _bass(metre: Metre, rng: Generator) -> list[Figure]:
     """A riff that starts on the root and keeps near it. Every fourth bar leads back by step."""
     weights = pulse_of(metre).weight_at[::SIXTEENTH]
     feels = np.array(
@@ -33,7 +33,7 @@ def _bass(metre: Metre, rng: Generator) -> list[Bar]:
     return [riff, riff, riff, turnaround]
 
 
-def _arpeggio(metre: Metre, rng: Generator) -> list[Bar]:
+def _arpeggio(metre: Metre, rng: Generator) -> list[Figure]:
     """The chord's notes at an even pace: up, down, up and down, or against a pedal note. Each bar starts afresh."""
     rungs = [0, 2, 4, 7, 9, 11][rng.choice([0, 0, 1]) :][: rng.integers(3, 6)]
     pedal = [degree for rung in rungs[1:] for degree in (rungs[0], rung)]
@@ -42,13 +42,13 @@ def _arpeggio(metre: Metre, rng: Generator) -> list[Bar]:
     return [list(zip(range(0, metre.ticks, rng.choice(paces)), cycle(figure)))]
 
 
-RULES: dict[str, tuple[Callable[[Metre, Generator], list[Bar]], Follows, tuple[int, int, int]]] = {
+RULES: dict[str, tuple[Callable[[Metre, Generator], list[Figure]], Follows, tuple[int, int, int]]] = {
     "bass": (_bass, "root", (28, 40, 57)),
     "arpeggio": (_arpeggio, "chord", (48, 64, 91)),
 }
 
 
-def _example(bars: list[Bar], key: Key, metre: Metre) -> Tune:
+def _example(bars: list[Figure], key: Key, metre: Metre) -> Tune:
     timed = [(n * metre.ticks + onset, degree) for n in range(MOST_BARS) for onset, degree in bars[n % len(bars)]]
     onsets, degrees = np.array(timed).T
     notes = np.zeros(len(onsets), NOTE)

@@ -37,5 +37,5 @@ def different_loops(lines: Iterable[Line], preferred: int, count: int) -> Indice
     """The earliest that stand apart: from the first `preferred`, if those are enough. No two are the same."""
     traits = map(_traits, lines)
     loops = list(islice(traits, preferred))
-    picks = _choose(loops, count) if loops else np.empty(0, np.intp)
+    picks = _choose(loops, count)
     return picks if len(picks) == count or not (loops := [*loops, *traits]) else _choose(loops, count)

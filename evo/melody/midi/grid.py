@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evo.melody.metre import EIGHTH, QUARTER, SIXTEENTH
 from evo.melody.midi import feel
 from evo.melody.midi.clock import Times
-from evo.melody.midi.line import Line
+from evo.melody.midi.line import Played
 from evo.melody.tune import NOTE, Notes
 
 Ticks = NDArray[np.int64]
@@ -63,7 +63,7 @@ def _lengths(played: Times, lengths: Times, onsets: Ticks, steps: Ticks) -> Time
     return np.where(written, np.rint(lengths), meant).clip(max=room)
 
 
-def quantise(line: Line) -> tuple[Notes, list[str]]:
+def quantise(line: Played) -> tuple[Notes, list[str]]:
     """The notes, less any that fall together, and remarks on those that moved."""
     played, lengths, remarks = line.onsets, line.lengths, []
     swing = feel.swing(played)

@@ -11,12 +11,12 @@ from evo.melody.midi.clock import Clock, Times
 from evo.melody.midi.events import END, TICK, UNENDED, VALUE, VELOCITY, Events
 
 SPREAD = 2.5  # ticks between the notes of a played chord: under a thirty-second, and 50 ms at 120 bpm
-STEP, LEAP = 2, 9  # semitones
+STEP, DROP = 2, 9  # semitones
 MEMORY = 4 * QUARTER  # for how long a voice that has fallen silent is still expected back
 
 
 @dataclass(frozen=True)
-class Line:
+class Played:
     """One note at a time, as it was played."""
 
     onsets: Times
@@ -39,7 +39,7 @@ def _top(onsets: Times, ends: Times, pitches: NDArray[np.int64], kept: NDArray[n
         accompanies = (  # in a gap of the melody
             under >= 0
             and onsets[note] - min(ends[top], ends[under]) < MEMORY
-            and fall > max(LEAP, pitches[note] - pitches[under])
+            and fall > max(DROP, pitches[note] - pitches[under])
         )
         if since == 0 or (fall > 0 and (chord or held or accompanies)) or (chord and fall == 0):
             if fall % 12 or not chord:  # a doubling is no accompaniment
@@ -49,11 +49,11 @@ def _top(onsets: Times, ends: Times, pitches: NDArray[np.int64], kept: NDArray[n
             top, under = note, top if chord and fall % 12 else under
 
 
-def top_voice(notes: Events, clock: Clock) -> Line:
+def top_voice(notes: Events, clock: Clock) -> Played:
     notes = notes[np.lexsort((-notes[:, END], -notes[:, VALUE], notes[:, END] == notes[:, TICK], notes[:, TICK]))]
     onsets, ends = clock(notes[:, TICK]), clock(notes[:, END].clip(0))
     unended = notes[:, END] == UNENDED  # such a note lasts until the next, so that it hides none
     ends[unended] = np.append(onsets, onsets[-1] + QUARTER)[np.searchsorted(onsets, onsets[unended], "right")]
     kept = np.zeros(len(notes), np.bool_)
     _top(onsets, ends, notes[:, VALUE].copy(), kept)
-    return Line(onsets[kept], (ends - onsets)[kept], notes[kept, VALUE], notes[kept, VELOCITY])
+    return Played(onsets[kept], (ends - onsets)[kept], notes[kept, VALUE], notes[kept, VELOCITY])

@@ -15,12 +15,12 @@ from evo.melody.midi.grid import is_quantised, quantise
 from evo.melody.midi.line import top_voice
 from evo.melody.midi.parts import Part, choose, parts_of
 from evo.melody.midi.song import Song, load
-from evo.melody.midi.tonality import estimate_key
+from evo.melody.midi.tonality import estimate_key, named_key
 from evo.melody.tune import Tune
 from evo.names import printable
 
 SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
-MOST_BARS = 20_000  # of 4/4, which is eleven hours at 120 bpm
+LONGEST = 20_000  # of 4/4, which is eleven hours at 120 bpm
 MOST_FILES = 50_000
 SIGNATURES = {
     bytes([sharps % 256, minor]): Key.signed(sharps, minor) for sharps in range(-7, 8) for minor in (False, True)
@@ -60,8 +60,8 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
     clock = Clock(song, part.track)
     line = top_voice(part.notes, clock)
     first, last = line.onsets[0], (line.onsets + line.lengths).max() + 1
-    if last > MOST_BARS * 4 * QUARTER + 1:
-        raise UserError(f"{path} is longer than {MOST_BARS:,} bars of 4/4. Export a shorter passage.")
+    if last > LONGEST * 4 * QUARTER + 1:
+        raise UserError(f"{path} is longer than {LONGEST:,} bars of 4/4. Export a shorter passage.")
     remarks = ["The file is damaged or cut short, so notes may be missing."] if song.damaged else []
 
     lack, changes = bars.fill_pickup(bars.signatures(song, part.track, clock))
@@ -78,9 +78,10 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
     notes, moves = quantise(line)
 
     signed = _signed_key(song, part.track, clock, first, last)
-    key = estimate_key(notes, signed)
+    named = named_key(part.name, notes)
+    key = named or estimate_key(notes, signed)
     remarks = [*_account(parts, part, len(line.onsets), len(notes)), *remarks, *moves]
-    if key != signed:
+    if key not in (named, signed):
         doubt = f"which do not fit the file's {signed}" if signed else "as the file gives none"
         remarks.append(f"Estimated the key as {key} from the notes, {doubt}.")
     return Tune(printable(path.stem), notes, bars.sections(changes, notes, end), key, bpm, tuple(remarks))

@@ -1,11 +1,14 @@
 """The key of a melody, from its notes and from what its file claims."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.melody.keys import Key
+from evo.melody.keys import MODES, Key
 from evo.melody.metre import QUARTER
 from evo.melody.tune import Notes
+from evo.notes import ROOT
 
 # How much each pitch class above the tonic is used in major and in minor: Aarden's counts in the Essen folk songs
 # ("Dynamic melodic expectancy", 2003), in per cent.
@@ -34,6 +37,13 @@ def fits(notes: Notes) -> NDArray[np.float64]:
     fit[:, classes[0]] += FIRST
     fit[:, classes[-1]] += LAST
     return fit
+
+
+def named_key(name: str, notes: Notes) -> Key | None:
+    """From a track's name such as "loop-01 (F# dorian)", as Ecotone writes them, unless its notes have moved since."""
+    named = re.search(rf"\(({ROOT}) ({'|'.join(MODES)})\)$", name)
+    key = named and Key(named[1], named[2])
+    return key if key and np.isin(notes["pitch"] % 12, list(key.classes)).mean() >= 0.8 else None
 
 
 def estimate_key(notes: Notes, signed: Key | None = None) -> Key:
