@@ -31,3 +31,7 @@ def output_folder(wanted: Path | None, name: str, purpose: str) -> Path:
     if wanted.exists() and (not wanted.is_dir() or any(path.name not in litter for path in wanted.iterdir())):
         raise UserError(f"{wanted} already holds something. Give --out a new or empty folder.")
     return wanted
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -160,7 +160,7 @@ class Run:
         with self._transaction():
             (search,) = self._row("SELECT max(id) FROM searches WHERE kind = ?", kind)
         if search is None:
-            raise UserError(f"{self.path} holds no {kind} search. Choose a run that this command made.")
+            raise UserError(f"{self.path} holds no {kind} search: it is from another command or method.")
         return int(search)
 
     def search(self, search: int) -> SavedSearch:

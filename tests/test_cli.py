@@ -234,3 +234,4 @@ def test_the_wheel_works_outside_the_checkout_and_says_when_it_compiles(monkeypa
     assert ("Compiling" in first.stderr, second.stderr) == (True, "")
     assert list(Path("site/evo").rglob("*.nbi"))
     assert result("tone-match")["note"] == 57
+    assert len(list(Path("site/evo/melody/styles").glob("*.json"))) == 4

@@ -79,6 +79,23 @@ def test_locked_pitches_stay_under_a_new_rhythm_range_or_chords(tmp_path):
     assert [[pitch for *_, pitch in notes(path)] for path in paths] == [[pitch for *_, pitch in even]] * 16
 
 
+@pytest.mark.parametrize(
+    ("words", "shift"),
+    [("--key C", 0), ("--chords D,A", 0), ("--from-key C --key F", 5), ("--from-key C --key Am", 0)],
+)
+def test_a_phrase_moves_only_to_a_key_that_it_is_not_in(words, shift):
+    path, *_ = grow(f"--from riff.mid --lock pitches {words}")
+    assert [pitch - shift for *_, pitch in notes(path)] == [pitch for *_, pitch in RIFF]
+
+
+def test_a_swung_modal_phrase_keeps_its_swing_and_mode(tmp_path):
+    pitches = [62, 64, 65, 67, 69, 71, 69, 65, 62, 69, 71, 72, 69, 65, 64, 62]
+    swung = [(onset, length, pitch) for (onset, length, _), pitch in zip(melody([14.4, 9.6] * 8), pitches, strict=True)]
+    saved(tmp_path, smf(played(swung)), "swung.mid")
+    tune = read_tune(grow("--from swung.mid --lock rhythm")[0])
+    assert (tune.swing, str(tune.key)) == (60, "D dorian")
+
+
 def test_a_late_start_survives_a_shorter_bar(tmp_path):
     saved(tmp_path, smf(played(melody(start=72))), "late.mid")
     assert grow("--from late.mid --bars 1 --metre 3/4")
@@ -115,7 +132,8 @@ def test_the_thesis_writes_melodies(words):
         ("--from drums.mid", "only drums"),
         ("--population 10", "--method thesis"),
         ("--method thesis --swing 60", "--swing"),
-        ("riff.mid", "riff.mid"),
+        ("riff.mid", "Put --from before it"),
+        ("--key F# dorian", "quotes"),
         (f"{ROOT}/tests/format-1.ecotone", "melody"),
     ],
 )
@@ -140,4 +158,7 @@ def test_ctrl_c_keeps_what_was_found():
 
 def test_a_run_of_format_1_plays_the_same_notes():
     shutil.copy(ROOT / "tests/format-1-melody.ecotone", "old.ecotone")
-    assert [notes(path) for path in grow("./old.ecotone")] == STORED
+    (path,) = grow("./old.ecotone")
+    _, lengths, pitches = zip(*notes(path), strict=True)
+    assert lengths == (24, 24, 24, 24, 24, 12, 12, 24, 12, 12)
+    assert pitches == (78, 79, 83, 79, 69, 73, 74, 76, 73, 74)

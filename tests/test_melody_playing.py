@@ -41,7 +41,7 @@ def test_a_narrow_range_is_kept():
 
 def test_a_bass_line_lands_on_each_chords_bass_note():
     notes = play([(24 * beat, 24, 60) for beat in range(8)], follows="root", chords="F G/B")
-    assert (notes["pitch"][[0, 4]] % 12).tolist() == [5, 11]
+    assert (notes["pitch"] % 12).tolist() == [5] * 4 + [11] * 4
 
 
 def test_an_arpeggio_climbs_each_chord():

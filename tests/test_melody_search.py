@@ -79,6 +79,12 @@ def test_loops_copy_neither_the_tunes_nor_each_other(waltzes):
         assert len(a & b) < 0.6 * max(len(a), len(b))
 
 
+def test_one_short_tune_is_not_copied_in_another_rhythm():
+    loops = compose(Style.learn("one", [PHRASE]))
+    steps = [{tuple(step for _, step in run) for run in runs(notes, 11)} for notes in (PHRASE.notes, *loops)]
+    assert not steps[0] & set().union(*steps[1:])
+
+
 @pytest.mark.parametrize("name", STYLES)
 def test_every_style_keeps_to_the_chords_on_strong_beats(name):
     chords = np.array([[9, 0, 4, 4], [5, 9, 0, 0], [0, 4, 7, 7], [4, 8, 11, 2]])

@@ -3,10 +3,11 @@
 from functools import cache
 
 import numpy as np
-from hypothesis import assume, given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 from midi import melody, tune_of
 
+from evo.errors import UserError
 from evo.melody.brief import Wishes, brief_for
 from evo.melody.composition import Composition
 from evo.melody.frame import Locks
@@ -48,7 +49,7 @@ def descendants(brief, seed):
 
 
 def written(notes, start=0, end=10**6):
-    return [(at, min(length, end - at), pitch) for at, length, pitch, _ in notes.tolist() if start <= at < end]
+    return [(at, length, pitch) for at, length, pitch, _ in notes.tolist() if start < at + length and at < end]
 
 
 @given(metres, st.integers(1, 16), seeds)
@@ -81,8 +82,10 @@ def test_a_phrase_becomes_a_tree_that_plays_it(tune):
 def test_no_operator_breaks_a_lock(tune, seed, what, bars):
     count, bar = tune.sections[0].bars, tune.metre.ticks
     bars = tuple(number for number in bars if number <= count)
-    assume(len(bars) < count)
-    brief = brief_for(pop(), Wishes(phrase=tune, locks=Locks(what == "rhythm", what == "pitches", bars)))
+    try:
+        brief = brief_for(pop(), Wishes(phrase=tune, locks=Locks(what == "rhythm", what == "pitches", bars)))
+    except UserError:  # all is locked
+        reject()
     for _, line in descendants(brief, seed):
         for number in bars:
             assert written(line, (number - 1) * bar, number * bar) == written(
@@ -93,6 +96,14 @@ def test_no_operator_breaks_a_lock(tune, seed, what, bars):
         if what == "pitches":
             assert line["pitch"].tolist() == tune.notes["pitch"].tolist()
             assert (line["onset"] // bar).tolist() == (tune.notes["onset"] // bar).tolist()
+
+
+@given(phrases(), seeds)
+def test_no_operator_brings_a_note_from_outside_both_key_and_phrase(tune, seed):
+    allowed = tune.key.classes | set(tune.notes["pitch"] % 12)
+    assert all(
+        set(line["pitch"] % 12) <= allowed for _, line in descendants(brief_for(None, Wishes(phrase=tune)), seed)
+    )
 
 
 def test_six_bars_are_four_and_two():

@@ -32,7 +32,7 @@ def remark(text: str) -> None:
 
 
 def say_compiling() -> None:
-    remark("Compiling for this computer. This happens once, and takes up to half a minute.")
+    remark("Compiling for this computer. Each part does so once, in up to half a minute.")
 
 
 def complain(error: Exception) -> None:

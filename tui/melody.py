@@ -3,7 +3,7 @@
 import secrets
 from argparse import Namespace
 from contextlib import closing
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from evo.errors import UserError
@@ -18,35 +18,47 @@ from evo.melody.midi.reading import read_tune, read_tunes
 from evo.melody.performance import Playing
 from evo.melody.settings import DEFAULT_COUNT, DEFAULT_STYLE
 from evo.melody.tune import Tune
-from evo.names import output_folder
+from evo.names import counted, output_folder
 from evo.search.loop import Limits
 from evo.store import RUN_FILE, Run
 from tui import thesis
 from tui.arguments import given, refuse
-from tui.console import INTERRUPTED, complain, remark, say, say_compiling, status_line, stop_request
+from tui.console import INTERRUPTED, remark, say, say_compiling, status_line, stop_request
 
 PLAYING = tuple(field.name for field in fields(Playing))
-VARYING = ("amount", "lock")
+VARYING = ("amount", "lock", "from_key")
 SEARCHING = ("style", "track", "bars", "metre", "count", "phrase", "like", "dislike", "seconds", "evaluations", "seed")
 
 
 def _introduce(tune: Tune) -> Tune:
-    say(f"{tune.name}: {len(tune.notes):,} notes in {tune.key}, {tune.metre}")
+    say(f"{tune.name}: {counted(len(tune.notes), 'note')} in {tune.key}, {tune.metre}")
     for line in tune.remarks:
         say(f"  {line}")
     return tune
 
 
+def _skipped(error: Exception) -> None:
+    remark(f"Skipped: {error}")
+
+
+def _phrase(options: Namespace) -> Tune:
+    tune = _introduce(read_tune(options.phrase, options.track))
+    return replace(tune, key=options.from_key, key_estimated=False) if options.from_key else tune
+
+
 def _source(options: Namespace) -> Source:
     """--track is the phrase's, if there is one."""
     track = None if options.phrase else options.track
-    source = find_source(options.style or DEFAULT_STYLE, track, complain)
+    source = find_source(options.style or DEFAULT_STYLE, track, _skipped)
     if track and not source.tunes:
         raise UserError("--track chooses a part of your own MIDI file. Name one with --from or --style.")
     if len(source.tunes) == 1:
         _introduce(source.tunes[0])
     elif source.tunes:
         say(f"Learning from {len(source.tunes):,} tunes. Name one file as --style to see which track is taken from it.")
+        for tune in source.tunes:
+            if tune.damaged:
+                remark(f"{tune.name} is damaged or cut short, so notes may be missing.")
     return source
 
 
@@ -55,13 +67,13 @@ def _wishes(options: Namespace) -> Wishes:
         refuse(options, VARYING, "is for varying a phrase. Name one with --from.")
     locks = options.lock or []
     liked, disliked = (
-        tuple(tune for path in paths or () for tune in read_tunes(path, None, complain))
+        tuple(tune for path in paths or () for tune in read_tunes(path, None, _skipped))
         for paths in (options.like, options.dislike)
     )
     return Wishes(
         **given(options, "bars", "metre", "amount"),
         playing=given(options, *PLAYING),
-        phrase=options.phrase and _introduce(read_tune(options.phrase, options.track)),
+        phrase=options.phrase and _phrase(options),
         locks=Locks("rhythm" in locks, "pitches" in locks, tuple(lock for lock in locks if isinstance(lock, int))),
         liked=liked,
         disliked=disliked,
@@ -73,7 +85,7 @@ def _write(found: Collection, folder: Path) -> None:
     frame, playing = found.performer.frame, found.performer.playing
     over = f" over {playing.chords}" if playing.chords else ""
     say(f"{frame} in {playing.key}{over}, at {playing.bpm:g} bpm")
-    say(f"Wrote {len(found.loops)} loops to {folder}: drag the .mid files into a DAW, or look at map.png")
+    say(f"Wrote {counted(len(found.loops), 'loop')} to {folder}: drag the .mid files into a DAW, or look at map.png")
 
 
 def _compose(options: Namespace) -> int:
@@ -99,7 +111,7 @@ def _compose(options: Namespace) -> int:
         say(f"{search.evaluations:,} loops tried in {search.seconds:.1f} s, with seed {options.seed}")
         _write(found, folder)
     if len(found.loops) < count:
-        remark(f"Only {len(found.loops)} different loops were found. For {count}, allow more bars, range or change.")
+        remark(f"Only {len(found.loops)} of {count} could be made different. Allow more bars, range or change.")
     return INTERRUPTED if stop.is_set() else 0
 
 

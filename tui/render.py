@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from evo.jit import on_compile
-from evo.names import file_name, output_folder
+from evo.names import counted, file_name, output_folder
 from evo.sound.recording import write_wav
 from evo.synths.dx7.synth import DX7
 from evo.synths.synth import Note
@@ -25,5 +25,5 @@ def run(options: Namespace) -> int:
         for number, (name, audio) in enumerate(zip(names, notes, strict=True), 1):
             write_wav(folder / f"{number:0{digits}}-{file_name(name)}.wav", audio, options.rate)
             show(f"Voice {number} of {len(names)}")
-    say(f"Wrote {len(names)} WAV file{'s' * (len(names) > 1)} to {folder}")
+    say(f"Wrote {counted(len(names), 'WAV file')} to {folder}")
     return 0

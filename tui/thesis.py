@@ -57,4 +57,5 @@ def run(source: Source, options: Namespace) -> int:
             if stop.is_set():
                 break
     saved.close()
+    say(f"The seed was {options.seed}.")
     return INTERRUPTED if stop.is_set() else 0

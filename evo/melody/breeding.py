@@ -25,11 +25,12 @@ SLOTS = 6  # notes that a beat has room for, unless a phrase needs more
 def _restore_pitches(tree: Tree, parent: Tree, form: Form, in_bar: int) -> bool:
     """Where pitches are locked, give each bar the parent's in their order. Fails if a bar has gained or lost notes."""
     for start in range(0, len(tree), in_bar):
-        if form.pitch_free[start]:
-            continue
-        surplus = 0
+        surplus = loose = 0
         for beat in range(start, start + in_bar):
+            loose += form.rhythm_free[beat] and not form.pitch_free[beat]
             surplus += tree[beat, 0, COUNT] - parent[beat, 0, COUNT]
+        if not loose:
+            continue
         if surplus:
             return False
         source, like = start, 0

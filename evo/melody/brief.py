@@ -82,7 +82,8 @@ def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Se
     start += (notes["onset"][0] - start) // metre.ticks * metre.ticks
     notes["onset"] -= start
     whole = int(-((start - tune.sections[-1].end) // metre.ticks))
-    bars = wishes.bars or min(whole, MOST_BARS)
+    chords = len(parse_chords(wishes.playing.get("chords", "")))
+    bars = wishes.bars or min(max(whole, chords), MOST_BARS)
     end = bars * metre.ticks
     if start:
         remarks.append("The phrase is taken from the bar of its first note.")
@@ -104,23 +105,33 @@ def _foreign(notes: Notes, key: Key) -> float:
     return float(np.average(~np.isin(notes["pitch"] % 12, list(key.classes)), weights=notes["length"]))
 
 
+def _keys(notes: Notes, tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Key, Key]:
+    """The key that a phrase is in, and the one to play it in. Chords alone never transpose what was played."""
+    own, key = tune.key, _asked_key(wishes) or tune.key
+    if "key" not in wishes.playing:
+        if _foreign(notes, key) <= _foreign(notes, own) + 0.1:
+            return key, key
+        if len(key.classes - own.classes) > 1:
+            remarks.append(f"The chords are in {key} and the phrase in {own}, so notes will bend. --key would move it.")
+        return own, own
+    if key.classes == own.classes or (tune.key_estimated and not _foreign(notes, key)):
+        remarks += [f"The phrase's notes fit {key}, so it is not moved."] * (key != own)
+        return key, key
+    remarks.append(f"The phrase is moved from {own} to {key}. If it is not in {own}, give --from-key.")
+    return own, key
+
+
 def _varying(tune: Tune, style: Style | None, wishes: Wishes) -> Brief:
     remarks: list[str] = []
     notes, section = _laid_out(tune, wishes, remarks)
-    key = _asked_key(wishes) or tune.key
-    own = key if _foreign(notes, key) <= _foreign(notes, tune.key) + 0.1 else tune.key
-    if "key" not in wishes.playing:
-        key = own  # chords alone never transpose what was played
-    if key != own:
-        remarks.append(f"The phrase is moved from {own} to {key}.")
-    elif key != tune.key:
-        remarks.append(f"The phrase's notes fit {key}, so it is taken to be in that key, and is not moved.")
+    own, key = _keys(notes, tune, wishes, remarks)
     pitches = notes["pitch"]
     low, high = _with_room(int(pitches.min()), round(pitches.mean()), int(pitches.max()))
     compass = low, tonic_near(own, pitches.mean()), high
     frame = Frame(section.metre, section.bars, compass, "key", notes, wishes.locks)
     style = style or Style.learn(tune.name, [Tune(tune.name, notes, (section,), own, tune.bpm)]).open_to_quoting()
-    playing = Playing(**{"bpm": tune.bpm, **wishes.playing, "key": str(key)})
+    feel = {"bpm": tune.bpm, "swing": tune.swing, "swing_unit": tune.swing_unit}
+    playing = Playing(**{**feel, **wishes.playing, "key": str(key)})
     return Brief(style, frame, playing, tree_of(notes, own, frame), wishes.amount, remarks=tuple(remarks))
 
 

@@ -15,7 +15,7 @@ from evo.melody.repetition import mix, move
 from evo.melody.tree import IDEAL, Form, Tree, read_out
 from evo.search.individuals import Floats
 
-QUOTE = 9  # notes in a row that count as copied
+QUOTE, LOOSE_QUOTE = 9, 11  # notes in a row that count as copied: with their rhythm, and in any
 
 
 class Goal(NamedTuple):
@@ -33,21 +33,24 @@ class Goal(NamedTuple):
 
 @kernel
 def _runs(line: Line) -> Ints:
-    """A hash of each QUOTE notes in a row, in any key. Scales and trills, which have two kinds of move, get -1."""
-    codes = np.empty(max(len(line) - QUOTE + 1, 0), np.int64)
-    for start in range(len(codes)):
-        code = kinds = 0
-        for note in range(start + 1, start + QUOTE):
-            code = mix(code, move(line, note))
-            kinds |= 1 << move(line, note) % 61
-        kinds &= kinds - 1
-        codes[start] = code if kinds & (kinds - 1) else -1
-    return codes
+    """A hash of each run of notes that could be a quote, in any key. Scales and trills, of two moves, are none."""
+    moves, codes, count = np.empty(len(line), np.int64), np.empty(2 * len(line), np.int64), 0
+    for size in (QUOTE, LOOSE_QUOTE):
+        for note in range(1, len(line)):
+            moves[note] = move(line, note) if size == QUOTE else line[note].pitch - line[note - 1].pitch + 128
+        for start in range(len(line) - size + 1):
+            code = kinds = 0
+            for note in range(start + 1, start + size):
+                code = mix(code, moves[note])
+                kinds |= 1 << (moves[note] + (moves[note] >> 8) * 5 & 31)
+            kinds &= kinds - 1
+            codes[count] = code
+            count += kinds & (kinds - 1) != 0
+    return codes[:count]
 
 
 def quotes_of(lines: Iterable[Line]) -> Ints:
-    codes = np.unique(np.concatenate([*map(_runs, lines), [np.iinfo(np.int64).max]]))
-    return codes[codes >= 0]
+    return np.unique(np.concatenate([*map(_runs, lines), [np.iinfo(np.int64).max]]))
 
 
 @kernel

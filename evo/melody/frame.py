@@ -12,6 +12,7 @@ from evo.melody.line import Pulse, pulse_of
 from evo.melody.metre import Metre, parse_metre
 from evo.melody.tree import Form, form_of
 from evo.melody.tune import NOTE, Notes
+from evo.names import counted
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Frame:
             raise UserError("everything is locked, so nothing can vary. Lock less.")
 
     def __str__(self) -> str:
-        return f"{self.bars} bar{'s' * (self.bars > 1)} of {self.metre}"
+        return f"{counted(self.bars, 'bar')} of {self.metre}"
 
     @property
     def pulse(self) -> Pulse:
@@ -56,6 +57,8 @@ class Frame:
         if self.phrase is not None:
             starts, onsets = form.starts[:-1], self.phrase["onset"]
             locked = np.isin(starts // self.metre.ticks + 1, self.locks.bars)
+            spans = (onsets[:, None] < form.starts[1:]) & ((onsets + self.phrase["length"])[:, None] > starts)
+            locked |= spans[(spans & locked).any(axis=1)].any(axis=0)  # a tie over its bar line belongs to it, whole
             form.rhythm_free[:] = ~locked & (not self.locks.rhythm)
             form.pitch_free[:] = ~locked & (not self.locks.pitches)
             for start in starts[locked][::-1]:  # a free note may be held into a locked bar only as far as it was

@@ -44,6 +44,12 @@ def _nearest(pitches: Ints, allowed: Ints) -> Ints:
     return nearest
 
 
+def _folded(pitches: Ints, low: int, high: int) -> Ints:
+    raised = pitches + 12 * ((low - pitches + 11) // 12).clip(0)
+    folded: Ints = raised - 12 * ((raised - high + 11) // 12).clip(0)
+    return folded
+
+
 @dataclass(frozen=True)
 class Harmony:
     key: Key
@@ -63,9 +69,7 @@ class Harmony:
 
     def _in_range(self, pitches: Ints, classes: Sequence[int]) -> Ints:
         """Moved by octaves, or in a range too narrow for that, to the nearest of these classes."""
-        pitches = pitches + 12 * ((self.low - pitches + 11) // 12).clip(0)
-        pitches = pitches - 12 * ((pitches - self.high + 11) // 12).clip(0)
-        span = np.arange(self.low, self.high + 1)
+        pitches, span = _folded(pitches, self.low, self.high), np.arange(self.low, self.high + 1)
         allowed = span[np.isin(span % 12, classes)]
         return np.where(pitches < self.low, _nearest(pitches, allowed if len(allowed) else span), pitches)
 
@@ -82,8 +86,10 @@ class Harmony:
             if self.follows == "chord":  # a triad's rungs become this chord's, however many it has
                 rungs = tones.searchsorted(scale[TONIC]) + 3 * (_UPWARD // 7) + np.minimum(_UPWARD % 7 // 2, 2)
                 pitches[:] = tones[rungs.clip(0, len(tones) - 1), None]
-            elif self.follows == "root" and arrival:
-                pitches[0] = _nearest(pitches[0], np.arange(chord.bass - 48, 180, 12))
+            elif self.follows == "root":  # the bass note comes first, and stands for the root throughout
+                bass = _nearest(pitches, np.arange(chord.bass - 48, 180, 12))
+                pitches[0] = bass[0] if arrival else _nearest(pitches[0], tones) if strong else pitches[0]
+                pitches[:, _UPWARD % 7 == 0] = bass[:, _UPWARD % 7 == 0]
             elif strong or arrival:
                 pitches[0] = _nearest(pitches[0], tones)
         return pitches
@@ -98,10 +104,8 @@ class Harmony:
             strong = self.pulse.weight_at[self.pulse.starts[place]] <= STRONG
             cases.append(case := (chord, bool(strong), place == 0 or chord != self._chord(beat - 1), free))
             if case not in made:
-                pitches = self._pitches(*case[:3])
-                scale = list(self.key.classes)
-                played = self._in_range(pitches, chord.classes if chord else scale) if free else pitches.clip(0, 127)
-                made[case] = pitches, played
+                pitches, classes = self._pitches(*case[:3]), chord.classes if chord else list(self.key.classes)
+                made[case] = pitches, self._in_range(pitches, classes) if free else _folded(pitches, 0, 127)
         wanted, played = zip(*(made[case] for case in cases), strict=True)
         return np.array(wanted), np.array(played)
 

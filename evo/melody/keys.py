@@ -22,6 +22,7 @@ MODES = {
     "phrygian dominant": ((0, 1, 4, 5, 7, 8, 10), -4),
     "major pentatonic": ((0, 2, 4, 4, 7, 9, 9), 0),
     "minor pentatonic": ((0, 3, 3, 5, 7, 10, 10), -3),
+    "major blues": ((0, 2, 3, 4, 7, 9, 9), 0),
     "blues": ((0, 3, 5, 6, 7, 10, 10), -3),
 }
 _OTHER_NAMES = {
@@ -32,6 +33,7 @@ _OTHER_NAMES = {
     "aeolian": "minor",
     "natural minor": "minor",
     "pentatonic": "major pentatonic",
+    "m pentatonic": "minor pentatonic",
     "minor blues": "blues",
 }
 _FIFTHS = "FCGDAEB"

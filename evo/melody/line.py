@@ -13,6 +13,7 @@ from evo.melody.tune import Notes
 Ints = NDArray[np.int64]
 
 TONIC, DEGREES = 35, 77  # a degree counts scale steps from five octaves under the tonic, so that it can index
+USUAL_HEIGHT = 4  # semitones by which most melodies lie above their tonic
 LINE = np.dtype([("onset", np.int64), ("length", np.int64), ("pitch", np.int64), ("degree", np.int64)])
 Line = NDArray[Any]
 """Of type LINE, in order, and one at a time."""
@@ -52,9 +53,9 @@ def scale_pitches(scale: tuple[int, ...] | list[int], tonic: int) -> Ints:
     return pitches
 
 
-def tonic_near(key: Key, centre: float) -> int:
-    """The MIDI pitch of the tonic for a melody that lies around `centre`. Most lie a third or so above theirs."""
-    return key.tonic + 12 * round((centre - 4 - key.tonic) / 12)
+def tonic_near(key: Key, centre: float, height: float = USUAL_HEIGHT) -> int:
+    """The MIDI pitch of the tonic for a melody that is to lie around `centre`, and lies `height` above its tonic."""
+    return key.tonic + 12 * round((centre - height - key.tonic) / 12)
 
 
 def line_of(notes: Notes, key: Key, tonic: int) -> Line:

@@ -94,7 +94,8 @@ def _displace(tree: Tree, form: Form, beat: int, in_bar: int, rng: Generator) ->
     other = beat - beat % in_bar + below(in_bar, rng)
     grain = EIGHTH if rng.random() < 0.7 else SIXTEENTH
     tick = grain * below((form.starts[other + 1] - form.starts[other]) // grain, rng)
-    if not (form.rhythm_free[beat] and tree[beat, 0, COUNT] and tree[other, 0, COUNT] + 1 < tree.shape[1]):
+    free = form.rhythm_free[beat] and form.rhythm_free[other]
+    if not (free and tree[beat, 0, COUNT] and tree[other, 0, COUNT] + 1 < tree.shape[1]):
         return
     for slot in range(1, tree[other, 0, COUNT] + 1):
         if tree[other, slot, TICK] == tick or tree[other, slot, TICK] % SIXTEENTH:
@@ -127,6 +128,7 @@ def _echo(tree: Tree, form: Form, first: int, end: int, in_bar: int, rng: Genera
             for slot in range(1, tree[beat, 0, COUNT] + 1):
                 _copy_row(tree[beat, slot], tree[source, slot])
                 tree[beat, slot, DEGREE] = within_degrees(tree[beat, slot, DEGREE] + shift)
+                tree[beat, slot, RAISED] *= shift == 0
 
 
 @helper

@@ -11,7 +11,7 @@ from evo.melody.chords import Chord, key_of, parse_chords, transposed
 from evo.melody.frame import Frame
 from evo.melody.harmony import Harmony
 from evo.melody.keys import parse_key
-from evo.melody.line import BEAT, LINE, Line, tonic_near
+from evo.melody.line import BEAT, LINE, USUAL_HEIGHT, Line, tonic_near
 from evo.melody.metre import EIGHTH, QUARTER, SIXTEENTH
 from evo.melody.tree import Tree, read_out
 from evo.melody.tune import FINE, NOTE, Notes
@@ -71,7 +71,8 @@ class Performer:
         low, tonic, high = (pitch + shift for pitch in frame.compass)
         low, high = self.playing.range or (max(low, 0), min(high, 127))
         if self.playing.range and frame.form.pitch_free.all():
-            tonic = tonic_near(key, (low + high) // 2)
+            height = USUAL_HEIGHT if frame.phrase is None else frame.phrase["pitch"].mean() - frame.compass[1]
+            tonic = tonic_near(key, (low + high) / 2, height)
         chords = _chords_by_beat(self.playing.chords, frame)
         return Harmony(key, tonic, chords, low, high, frame.follows, frame.pulse, frame.form.pitch_free)
 

@@ -36,6 +36,10 @@ class Tune:
     key: Key
     bpm: float  # quarters a minute
     remarks: tuple[str, ...] = ()  # for the user: which track it was, and all that was left out or changed
+    swing: float = 50  # that was taken out of its notes, in per cent
+    swing_unit: int = 8
+    key_estimated: bool = False
+    damaged: bool = False
 
     @property
     def metre(self) -> Metre:

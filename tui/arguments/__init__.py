@@ -10,7 +10,8 @@ from tui.arguments import melody, sound
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See '{self.prog} --help'.")
+        quotes = ". Put quotes around a value that has spaces" * message.startswith("unrecognized arguments")
+        raise UserError(f"{message}{quotes}. See '{self.prog} --help'.")
 
 
 COMMANDS = {

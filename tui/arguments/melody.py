@@ -2,6 +2,8 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
 
 from evo.melody import settings
 from evo.melody.chords import parse_chords
@@ -27,10 +29,30 @@ def _range(text: str) -> tuple[int, int]:
     return low, high
 
 
+def _share(low: float) -> Callable[[str], float]:
+    """Up to 1, or 100%."""
+    return lambda text: (
+        number(float, 100 * low, 100)(text[:-1]) / 100 if text.endswith("%") else number(float, low, 1)(text)
+    )
+
+
+def _swing(text: str) -> float:
+    return number(float, 50, 80)(text.removesuffix("%"))
+
+
 def _amount(text: str) -> float:
-    if text.endswith("%"):
-        return number(float, 0, 100)(text[:-1]) / 100
-    return _AMOUNTS.get(text.lower()) or number(float, 0, 1)(text)
+    return _AMOUNTS.get(text.lower()) or _share(0)(text)
+
+
+def _run(text: str) -> Path:
+    """Any stray word lands here, so say what it may have been meant as."""
+    if text.lower().endswith((".mid", ".midi")):
+        raise ArgumentTypeError(f"{text!r} is not a folder of loops. Put --from before it to vary it, or --style")
+    if not path(text).exists():
+        raise ArgumentTypeError(
+            f"there is no folder {text!r}. If it is part of a key, chords or locks, put those in quotes"
+        )
+    return path(text)
 
 
 def _locks(text: str) -> list[str | int]:
@@ -77,7 +99,7 @@ def _thesis(parser: ArgumentParser) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", type=path, nargs="?", help="an earlier folder of loops, to play them another way with no new search")
+    add("run", type=_run, nargs="?", help="an earlier folder of loops, to play them another way with no new search")
     add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-loops)")
     loops = number(int, 1, settings.MOST_LOOPS)
     add("--count", type=loops, metavar="N", help=f"different loops to write (default: {settings.DEFAULT_COUNT})")
@@ -93,17 +115,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--chords", type=_chords, help="one a bar, such as 'Am F C G7', or with bar lines: 'Am F | C G7'")
     add("--range", type=_range, metavar="LOW-HIGH", help="such as C3-G4, with C4 for MIDI note 60")
     add("--bpm", "--tempo", type=number(float, 10, 999), metavar="N", help="quarter notes a minute")
-    add(
-        "--swing",
-        type=number(float, 50, 80),
-        metavar="PERCENT",
-        help="50 is straight, and 67 is triplets (default: 50)",
-    )
+    add("--swing", type=_swing, metavar="PERCENT", help="50 is straight, and 67 is triplets")
     add("--swing-unit", type=int, choices=(8, 16), help="whether eighths or sixteenths swing (default: 8)")
-    add("--gate", type=number(float, 0.05, 1), metavar="SHARE", help="of each note that sounds (default: 1)")
+    add("--gate", type=_share(0.05), metavar="SHARE", help="of each note that sounds (default: 1)")
 
     add = parser.add_argument_group("variations and taste").add_argument
     add("--from", dest="phrase", type=path, metavar="PHRASE.mid", help="a phrase to vary")
+    add(
+        "--from-key",
+        type=parse_key,
+        metavar="KEY",
+        help="the key that it is in (default: its signature, or an estimate)",
+    )
     add("--amount", type=_amount, help=f"0 to 1, or {', '.join(_AMOUNTS)} (default: {settings.DEFAULT_AMOUNT})")
     add(
         "--lock",

@@ -63,12 +63,12 @@ def _lengths(played: Times, lengths: Times, onsets: Ticks, steps: Ticks) -> Time
     return np.where(written, np.rint(lengths), meant).clip(max=room)
 
 
-def quantise(line: Played) -> tuple[Notes, list[str]]:
-    """The notes, less any that fall together, and remarks on those that moved."""
+def quantise(line: Played) -> tuple[Notes, tuple[int, float], list[str]]:
+    """The notes, less any that fall together; the swing taken out, as feel.swing gives it; and remarks."""
     played, lengths, remarks = line.onsets, line.lengths, []
     swing = feel.swing(played)
     if is_quantised(played) and (not swing or math.isclose(swing[1], 2 / 3, abs_tol=0.01)):  # written triplets stay
-        onsets = np.rint(played).astype(np.int64)
+        onsets, swing = np.rint(played).astype(np.int64), None
         steps = np.gcd(onsets, 2 * QUARTER)
     else:
         if swing:
@@ -85,4 +85,4 @@ def quantise(line: Played) -> tuple[Notes, list[str]]:
     notes = np.empty(len(kept), NOTE)
     notes["onset"], notes["pitch"], notes["velocity"] = onsets[kept], line.pitches[kept], line.velocities[kept]
     notes["length"] = _lengths(played[kept], lengths[kept], onsets[kept], steps[kept])
-    return notes, remarks
+    return notes, swing or (QUARTER, 0.5), remarks

@@ -75,16 +75,17 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
             remarks.append(f"The playing ignores the file's tempo. Took it as {bpm:.0f} bpm, starting on a bar line.")
         elif not feel.follows_grid(line.onsets):
             remarks.append("The playing does not follow the file's beat, so its rhythm and bars are unreliable.")
-    notes, moves = quantise(line)
+    notes, (pair, late), moves = quantise(line)
 
     signed = _signed_key(song, part.track, clock, first, last)
     named = named_key(part.name, notes)
     key = named or estimate_key(notes, signed)
     remarks = [*_account(parts, part, len(line.onsets), len(notes)), *remarks, *moves]
-    if key not in (named, signed):
+    if estimated := key not in (named, signed):
         doubt = f"which do not fit the file's {signed}" if signed else "as the file gives none"
         remarks.append(f"Estimated the key as {key} from the notes, {doubt}.")
-    return Tune(printable(path.stem), notes, bars.sections(changes, notes, end), key, bpm, tuple(remarks))
+    sections, swing = bars.sections(changes, notes, end), (round(100 * late), 8 * QUARTER // pair)
+    return Tune(printable(path.stem), notes, sections, key, bpm, tuple(remarks), *swing, estimated, song.damaged)
 
 
 def _midi_files(folder: Path, skipped: Callable[[Exception], None]) -> list[Path]:

@@ -39,6 +39,14 @@ def fits(notes: Notes) -> NDArray[np.float64]:
     return fit
 
 
+def _in_mode(key: Key, notes: Notes) -> Key:
+    """A mode on the same tonic, if more than one note lies outside the key and none outside the mode."""
+    uses = np.bincount(notes["pitch"] % 12, minlength=12)
+    modes = (Key(key.root, mode) for mode in (("dorian", "phrygian") if key.minor else ("mixolydian",)))
+    doubted = len(notes) - uses[list(key.classes)].sum() > 1
+    return next((mode for mode in modes if doubted and uses[list(mode.classes)].sum() == len(notes)), key)
+
+
 def named_key(name: str, notes: Notes) -> Key | None:
     """From a track's name such as "loop-01 (F# dorian)", as Ecotone writes them, unless its notes have moved since."""
     named = re.search(rf"\(({ROOT}) ({'|'.join(MODES)})\)$", name)
@@ -52,10 +60,11 @@ def estimate_key(notes: Notes, signed: Key | None = None) -> Key:
     minor, tonic = divmod(int(fit.argmax()), 12)
     best = Key.on(tonic, bool(minor))
     if not signed:
-        return best
+        return _in_mode(best, notes)
     trust, relative = TRUST, Key.signed(signed.sharps, minor=True)
     if best.minor and best.tonic == relative.tonic:
         best, trust = relative, TRUST_OVER_RELATIVE
     if signed == Key():
         trust = TRUST_IN_C
-    return signed if fit.max() - fit[int(signed.minor), signed.tonic] <= trust * (1 + FEW / len(notes)) else best
+    behind = fit.max() - fit[int(signed.minor), signed.tonic]
+    return signed if behind <= trust * (1 + FEW / len(notes)) else _in_mode(best, notes)
