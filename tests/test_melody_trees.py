@@ -12,6 +12,7 @@ from evo.melody.brief import Wishes, brief_for
 from evo.melody.composition import Composition
 from evo.melody.frame import Locks
 from evo.melody.library import Source
+from evo.melody.line import DEGREES
 from evo.melody.metre import Metre, parse_metre
 from evo.melody.outline import outline
 from evo.melody.tree import COUNT, DEGREE, OWN, SHIFT, TICK, find_sources, form_of
@@ -69,7 +70,9 @@ def test_every_tree_is_one_line_within_its_bars_and_obeys_its_functions(metre, b
             if which == 0:
                 assert copy[:, TICK].tolist() == source[:, TICK].tolist()
             elif len(copy) == len(source):
-                assert copy[:, DEGREE].tolist() == (source[:, DEGREE] + tree[node, 0, SHIFT]).tolist()
+                assert (
+                    copy[:, DEGREE].tolist() == (source[:, DEGREE] + tree[node, 0, SHIFT]).clip(0, DEGREES - 1).tolist()
+                )
 
 
 @given(phrases())
