@@ -70,9 +70,8 @@ def test_every_tree_is_one_line_within_its_bars_and_obeys_its_functions(metre, b
             if which == 0:
                 assert copy[:, TICK].tolist() == source[:, TICK].tolist()
             elif len(copy) == len(source):
-                assert (
-                    copy[:, DEGREE].tolist() == (source[:, DEGREE] + tree[node, 0, SHIFT]).clip(0, DEGREES - 1).tolist()
-                )
+                moved = (source[:, DEGREE] + tree[node, 0, SHIFT]).clip(0, DEGREES - 1)
+                assert copy[:, DEGREE].tolist() == moved.tolist()
 
 
 @given(phrases())
