@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import chardet
 import numpy as np
@@ -40,6 +41,7 @@ class Part:
         return f"{self.number} ({self.name})" if self.name else str(self.number)
 
 
+@lru_cache(1024)  # the songs of a folder mostly share their names
 def decode(name: bytes) -> str:
     """A file does not say what its encoding is."""
     return name.decode(chardet.detect(name, include_encodings=ENCODINGS)["encoding"] or "latin-1", "replace")
