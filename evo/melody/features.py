@@ -10,7 +10,7 @@ from evo.search.individuals import Floats
 
 # For each: the least difference that matters, and its weight in the error. Most are shares of the notes or bars.
 _RHYTHM = {
-    "density": (0.06, 4),  # notes a quarter
+    "density": (0.06, 8),  # notes a quarter
     "syncopation": (0.04, 1),
     "downbeats": (0.06, 2),
     "beats": (0.05, 1),

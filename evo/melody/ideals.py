@@ -18,6 +18,7 @@ from evo.search.individuals import Floats
 from evo.search.map import SIDE, Axis
 
 COLUMNS = [NAMES.index(name) for name in DESCRIPTORS]
+REACH = 1.3  # loops fall short of their ideals on every side, so these spread so much wider than the style does
 PULL = 0.7  # how far an ideal moves towards a liked loop
 
 
@@ -35,12 +36,13 @@ def _gaps(ideals: Floats, others: Floats, profile: Profile) -> Floats:
 def to_taste(profile: Profile, count: int, liked: Floats, disliked: Floats, rng: Generator) -> Floats:
     """The style's ideals, moved towards what was liked. Of each few, the one least like anything disliked stays."""
     tries = 4 if len(disliked) else 1
-    ideals = profile.draw(count * tries, rng)
+    middle = profile.levels.mean(axis=0)
+    ideals: Floats = middle + REACH * (profile.draw(count * tries, rng) - middle)
     if len(liked):
         ideals += PULL * (liked[rng.integers(len(liked), size=len(ideals))] - ideals)
     if len(disliked):
         # Less the distance from the middle, or the oddest ideals would win whatever was disliked.
-        gaps = _gaps(ideals, disliked, profile).min(axis=1) - _gaps(ideals, ideals.mean(axis=0), profile)[:, 0]
+        gaps = _gaps(ideals, disliked, profile).min(axis=1) - _gaps(ideals, middle, profile)[:, 0]
         ideals = ideals[gaps.reshape(count, tries).argmax(axis=1) + tries * np.arange(count)]
     return ideals
 
@@ -76,7 +78,7 @@ def fitted_axes(ideals: Floats, metre: Metre) -> tuple[Axis, ...]:
     density, widest, syncopation, *_ = descriptors(ideals, metre).max(axis=0).tolist()
     sparsest = float(descriptors(ideals, metre)[:, 0].min())
     ends = {
-        "density": (sparsest / 2, 1.4 * density),
+        "density": (max(sparsest / 2, 0), 1.4 * density),
         "range": (0.5, 0.5 + SIDE * (1 + (widest > SIDE + 4))),
         "syncopation": (0, min(max(1.4 * syncopation, 0.3), 1)),
         "contour": (-1, 1),
