@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -12,12 +13,12 @@ import numpy as np
 from common import ECOTONE, heading, row, verdict
 
 from evo.melody.brief import Wishes, brief_for
-from evo.melody.composition import Composition
+from evo.melody.composition import LINEAGES, Composition
 from evo.melody.library import find_source
 from evo.melody.settings import STYLES
 from evo.search.loop import Limits
 
-FIRST_MAP = Limits(seconds=0.8)
+FIRST_MAP = Limits(seconds=0.9)  # from naming the style
 SEEDS = range(3)
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -29,7 +30,8 @@ def compose(style: str, seed: int, limits: Limits | None) -> tuple[float, int, f
     """Seconds from naming the style to having the notes, the cells filled, and the loops' mean error."""
     started = time.perf_counter()
     composition = Composition(brief_for(find_source(style, None, print).style(), Wishes(bars=4)), seed)
-    for _ in composition.generations(limits):
+    spent = time.perf_counter() - started
+    for _ in composition.generations(limits and replace(limits, seconds=limits.seconds - spent)):
         pass
     found = composition.results()
     for tree in found.loops.genomes:
@@ -50,7 +52,7 @@ heading("Style", "First map, s", "Cells", "Error", "Whole search, s", "Cells", "
 for style in STYLES:
     first, whole, start = (
         np.array([compose(style, seed, limits) for seed in SEEDS])
-        for limits in (FIRST_MAP, None, Limits(evaluations=96))
+        for limits in (FIRST_MAP, None, Limits(evaluations=LINEAGES))
     )
     row(style, first[:, 0].max(), *first.mean(axis=0)[1:], *whole.mean(axis=0), start[:, 2].mean())
     # Usable: nine tenths of the way from trees that are drawn from the style's odds to those of a whole search.

@@ -26,8 +26,8 @@ from evo.search.loop import Limits, Search
 from evo.search.map import EliteMap
 from evo.search.methods import Crowding
 
-LINEAGES = 96  # that aim at the style, unless more loops are wanted
-EXPLORERS = 64
+LINEAGES = 64  # that aim at the style, unless more loops are wanted
+EXPLORERS = 48
 OFF_STYLE = 0.1  # added to an explorer's error
 GENERATIONS = 250  # for each bar, within the limits below
 FEWEST, MOST = 1000, 2000
