@@ -142,7 +142,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--method", choices=("auto", "thesis"), help="Ecotone's own, or Jensen's as written (default: auto)")
     names = f"two of {', '.join(settings.DESCRIPTORS)} (default: {','.join(settings.DEFAULT_AXES)})"
     add("--axes", type=axes(settings.DESCRIPTORS), metavar="X,Y", help=names)
-    add("--seconds", type=number(float, 0), metavar="S", help="of searching (default: a set number of tries, 1 to 8 s)")
+    add("--seconds", type=number(float, 0), metavar="S", help="of searching (default: a set number of tries, 1 to 7 s)")
     add("--evaluations", type=number(int, 0), metavar="N", help="loops to try")
     add("--seed", type=number(int, 0), metavar="N", help="repeats a result (default: a new one each time)")
     _thesis(parser)

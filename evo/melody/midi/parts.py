@@ -87,6 +87,8 @@ def _promise(part: Part, span: int) -> float:
         next((hint for words, hint in _HINTS if words.search(name)), 0)
         - 2 * part.bass
         + 1.5 * len(tops) / len(pitches)  # one note at a time
+        - 2 * np.count_nonzero(part.notes[:-1, END] > ticks[1:] + spread) / len(pitches)  # not ringing on
+        - min(max(float(tops.std()) - 4, 0) / 4, 0.75)  # within the compass of a voice
         + (min(height, 70) - max(height - 84, 0)) / 8  # high, but not shrill
         + min(len(set(tops.tolist())), 6) / 3  # of several pitches
         + min(4 * np.count_nonzero(gaps[1:] > 1.4 * gaps[:-1]) / len(tops), 0.5)  # and lengths
