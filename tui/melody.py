@@ -93,9 +93,8 @@ def _compose(options: Namespace) -> int:
     name = options.phrase.stem if options.phrase else Path(options.style or DEFAULT_STYLE).absolute().stem
     folder = output_folder(options.out, name, "loops")
     wishes = _wishes(options)
-    brief = brief_for(
-        _source(options).style(wishes.likely_metre) if options.style or not wishes.phrase else None, wishes
-    )
+    style = _source(options).style(wishes.likely_metre) if options.style or not wishes.phrase else None
+    brief = brief_for(style, wishes)
     for line in brief.remarks:
         say(line)
     count, limits = options.count or DEFAULT_COUNT, given(options, "seconds", "evaluations")
@@ -116,11 +115,8 @@ def _compose(options: Namespace) -> int:
 
 
 def _replay(path: Path, options: Namespace) -> int:
-    refuse(
-        options,
-        ("method", *SEARCHING, *VARYING, *thesis.SETTINGS),
-        "needs a new search. Leave out the run, or the option.",
-    )
+    unused = ("method", *SEARCHING, *VARYING, *thesis.SETTINGS)
+    refuse(options, unused, "needs a new search. Leave out the run, or the option.")
     path = path / RUN_FILE if path.is_dir() else path
     folder = output_folder(options.out, path.resolve().parent.name, "again")
     with closing(Run(path)) as run:
