@@ -96,6 +96,12 @@ def test_a_swung_modal_phrase_keeps_its_swing_and_mode(tmp_path):
     assert (tune.swing, str(tune.key)) == (60, "D dorian")
 
 
+@pytest.mark.parametrize(("rest", "first"), [(96, 0), (192, 192)], ids=["count-in", "part of four bars"])
+def test_empty_bars_stay_if_they_make_up_a_loop(tmp_path, rest, first):
+    saved(tmp_path, smf(played(melody([24] * 8, start=rest))), "late.mid")
+    assert notes(grow("--from late.mid --lock rhythm")[0])[0][0] == first
+
+
 def test_a_late_start_survives_a_shorter_bar(tmp_path):
     saved(tmp_path, smf(played(melody(start=72))), "late.mid")
     assert grow("--from late.mid --bars 1 --metre 3/4")

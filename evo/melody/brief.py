@@ -73,13 +73,21 @@ def _afresh(style: Style, wishes: Wishes) -> Brief:
     return Brief(style, frame, Playing(**{"bpm": style.bpm, **wishes.playing, "key": str(key)}))
 
 
+def _start(tune: Tune, metre: Metre, bars: int | None) -> int:
+    """Empty bars before the first note are a count-in, unless the file is a loop's length with them."""
+    length = tune.sections[-1].end / metre.ticks
+    if length == bars or (length in (2, 4, 8, 16) and length <= (bars or MOST_BARS)):
+        return 0
+    first = int(tune.notes["onset"][0])
+    opening = next(section for section in tune.sections if section.end > first)
+    return first - (first - opening.start) % opening.metre.ticks % metre.ticks
+
+
 def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Section]:
-    """From the bar of its first note, in one metre. A phrase shorter than the bars asked for goes round again."""
+    """In one metre. A phrase shorter than the bars asked for goes round again."""
     metre = wishes.likely_metre
     notes = tune.notes.copy()
-    opening = next(section for section in tune.sections if section.end > notes["onset"][0])
-    start = notes["onset"][0] - (notes["onset"][0] - opening.start) % opening.metre.ticks
-    start += (notes["onset"][0] - start) // metre.ticks * metre.ticks
+    start = _start(tune, metre, wishes.bars)
     notes["onset"] -= start
     whole = int(-((start - tune.sections[-1].end) // metre.ticks))
     chords = len(parse_chords(wishes.playing.get("chords", "")))
