@@ -9,14 +9,7 @@ from evo.jit import kernel
 from evo.melody.growth import Soil
 from evo.melody.line import TONIC, Ints
 from evo.melody.operators import OPERATORS, SOW, graft, vary
-from evo.melody.tree import (
-    COUNT,
-    DEGREE,
-    IDEAL,
-    RAISED,
-    Form,
-    Tree,
-)
+from evo.melody.tree import COUNT, DEGREE, IDEAL, RAISED, Form, Tree
 
 SLOTS = 6  # notes that a beat has room for, unless a phrase needs more
 

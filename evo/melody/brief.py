@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evo.melody.chords import key_of, parse_chords
+from evo.melody.chords import Bar, key_of, parse_chords
 from evo.melody.frame import NO_LOCKS, Frame, Locks
 from evo.melody.keys import Key, parse_key
 from evo.melody.line import tonic_near
@@ -36,6 +36,10 @@ class Wishes:
     disliked: tuple[Tune, ...] = ()
 
     @property
+    def chords(self) -> tuple[Bar, ...]:
+        return parse_chords(self.playing.get("chords", ""))
+
+    @property
     def likely_metre(self) -> Metre:
         """Unless a style says otherwise."""
         return self.metre or (self.phrase.metre if self.phrase and self.phrase.metre.playable else Metre())
@@ -60,11 +64,11 @@ def _with_room(low: int, middle: int, high: int) -> tuple[int, int]:
 def _asked_key(wishes: Wishes) -> Key | None:
     if "key" in wishes.playing:
         return parse_key(wishes.playing["key"])
-    return key_of(parse_chords(wishes.playing.get("chords", "")))
+    return key_of(wishes.chords)
 
 
 def _afresh(style: Style, wishes: Wishes) -> Brief:
-    chords = len(parse_chords(wishes.playing.get("chords", "")))
+    chords = len(wishes.chords)
     bars = wishes.bars or (min(chords, MOST_BARS) if chords and DEFAULT_BARS % chords else DEFAULT_BARS)
     low, middle, high = style.compass
     low, high = _with_room(low, middle, high) if style.follows == "key" else (low, high)
@@ -90,8 +94,7 @@ def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Se
     start = _start(tune, metre, wishes.bars)
     notes["onset"] -= start
     whole = int(-((start - tune.sections[-1].end) // metre.ticks))
-    chords = len(parse_chords(wishes.playing.get("chords", "")))
-    bars = wishes.bars or min(max(whole, chords), MOST_BARS)
+    bars = wishes.bars or min(max(whole, len(wishes.chords)), MOST_BARS)
     end = bars * metre.ticks
     if start:
         remarks.append("The phrase is taken from the bar of its first note.")

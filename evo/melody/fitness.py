@@ -57,11 +57,7 @@ def quotes_of(lines: Iterable[Line]) -> Ints:
 def _quoted(line: Line, quotes: Ints) -> int:
     count = 0
     for code in _runs(line):
-        low, high = 0, len(quotes) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if quotes[middle] < code else (low, middle)
-        count += quotes[low] == code
+        count += quotes[np.searchsorted(quotes, code)] == code
     return count
 
 

@@ -114,7 +114,7 @@ class Harmony:
         """[beat, off the beat, degree, semitones raised]"""
         return self._tables[1]
 
-    @property
+    @cached_property
     def in_chord(self) -> NDArray[np.bool_]:
         """[beat, pitch class]. With no chord, every note is."""
         chords = map(self._chord, range(len(self.chords)))

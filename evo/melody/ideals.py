@@ -75,8 +75,9 @@ def descriptors(features: Floats, metre: Metre) -> np.ndarray:
 
 def fitted_axes(ideals: Floats, metre: Metre) -> tuple[Axis, ...]:
     """Somewhat wider than the ideals reach. Range has a whole number of semitones to the cell."""
-    density, widest, syncopation, *_ = descriptors(ideals, metre).max(axis=0).tolist()
-    sparsest = float(descriptors(ideals, metre)[:, 0].min())
+    reached = descriptors(ideals, metre)
+    density, widest, syncopation, *_ = reached.max(axis=0).tolist()
+    sparsest = float(reached[:, 0].min())
     ends = {
         "density": (max(sparsest / 2, 0), 1.4 * density),
         "range": (0.5, 0.5 + SIDE * (1 + (widest > SIDE + 4))),

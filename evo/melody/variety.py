@@ -38,4 +38,4 @@ def different_loops(lines: Iterable[Line], preferred: int, count: int) -> Indice
     traits = map(_traits, lines)
     loops = list(islice(traits, preferred))
     picks = _choose(loops, count)
-    return picks if len(picks) == count or not (loops := [*loops, *traits]) else _choose(loops, count)
+    return picks if len(picks) == count else _choose([*loops, *traits], count)
