@@ -222,7 +222,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_what_was_found():
 
 def test_the_wheel_works_outside_the_checkout_and_says_when_it_compiles(monkeypatch):
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "build", ROOT, "--python", sys.executable, "--out-dir", "dist"], check=True)
+    subprocess.run([*uv, "build", ROOT, "--python", sys.executable, "--no-build-isolation", "-o", "dist"], check=True)
     (wheel,) = Path("dist").glob("*.whl")
     subprocess.run(
         [*uv, "pip", "install", wheel, "--python", sys.executable, "--no-deps", "--target", "site"], check=True

@@ -1,0 +1,1 @@
+"""Pushing patches and clips into DAWs and synths: one small adapter for each."""
