@@ -1,15 +1,37 @@
 """Where a lane's patches go, and what the adapters need from the rest of the bridge."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Annotated, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class Route(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     daw: str  # the name of a connection
     track: str = ""  # for a connection over MIDI, the port
     device: str = ""
+
+
+class Connection(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A table `[daws.NAME]` of the config file. What is left out is as is usual for its kind."""
+
+    kind: str = ""  # the table's name if empty
+
+    # Over OSC
+    host: Annotated[str, Meta(min_length=1, max_length=253)] = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    reply_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    timeout: Annotated[float, Meta(gt=0, le=60)] = 2.0  # seconds of silence after which a question is given up
+    address: Annotated[str, Meta(max_length=200)] = "/patch/{track}/{device}/{name}"
+    values: Literal["integer", "unit"] = "integer"  # as in the synth's table, or from 0 to 1
+    bundles: bool = True
+    resolution: Literal[128, 1024, 16384] = 128
+
+    # Over MIDI
+    channel: Annotated[int, Meta(ge=1, le=16)] = 1
+    reply_input: str = ""
+    gap_ms: Annotated[float, Meta(ge=0, le=1000)] | None = None
+    controllers: dict[str, Annotated[int, Meta(ge=0, le=119)]] = {}  # those above are commands, such as all notes off
 
 
 class MidiPorts(Protocol):

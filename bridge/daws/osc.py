@@ -1,0 +1,168 @@
+"""Talking over UDP to a program that may be absent, slow or restarted."""
+
+import asyncio
+import ipaddress
+import itertools
+import re
+import socket
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from bridge.daws.packets import Message, decoded
+from evo.errors import UserError
+from evo.names import printable
+
+BACKLOG = 8192  # datagrams
+LONGEST_WAIT = 8  # times the patience, however much else a peer says
+_tokens = itertools.count(time.time_ns() // 1000 % 2**30)  # so that an earlier process's answers are stale too
+
+
+class SilenceError(UserError):
+    """No answer came. What was sent may still arrive."""
+
+
+async def resolved(host: str) -> str:
+    with suppress(ValueError):
+        return str(ipaddress.IPv4Address(host))
+    try:
+        lookup = asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
+        return str((await asyncio.wait_for(lookup, 5))[0][4][0])
+    except (OSError, ValueError):
+        raise UserError(f'The host "{printable(host)}" cannot be found. Give its IPv4 address.') from None
+
+
+class Socket(asyncio.DatagramProtocol):
+    transport: asyncio.DatagramTransport
+
+    def __init__(self) -> None:
+        self.inboxes: dict[asyncio.Queue[bytes], str] = {}  # each with the host that it listens to
+        self.closed = asyncio.Event()
+
+    def datagram_received(self, data: bytes, addr: tuple[str | Any, int]) -> None:
+        for inbox, host in self.inboxes.items():
+            if (addr[0] == host or (_local(host) and _local(addr[0]))) and not inbox.full():
+                inbox.put_nowait(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set()
+
+
+def _local(host: str) -> bool:
+    return host.startswith("127.")
+
+
+class Sockets:
+    """DAWs reply to fixed ports, some to the same one. A port is held only while an answer is awaited."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, int], Socket] = {}
+        self._opening = asyncio.Lock()
+
+    async def bound(self, host: str, port: int) -> Socket:
+        address = "127.0.0.1" if _local(host) else "0.0.0.0", port
+        async with self._opening:
+            if (old := self._open.get(address)) and not old.transport.is_closing():
+                return old
+            if old:
+                await old.closed.wait()
+            transport, new = await asyncio.get_running_loop().create_datagram_endpoint(Socket, local_addr=address)
+            with suppress(OSError):  # Ardour describes a plug-in in a burst, with a datagram for each parameter
+                transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
+            new.transport, self._open[address] = transport, new
+            return new
+
+    def close(self) -> None:
+        while self._open:
+            with suppress(RuntimeError):  # the loop has gone already
+                self._open.popitem()[1].transport.abort()
+
+
+@dataclass
+class Talk:
+    transport: asyncio.DatagramTransport
+    destination: tuple[str, int]
+    inbox: asyncio.Queue[bytes] = field(default_factory=lambda: asyncio.Queue(BACKLOG))
+
+    def send(self, datagrams: Iterable[bytes]) -> None:
+        for datagram in datagrams:
+            self.transport.sendto(datagram, self.destination)
+
+    async def hear(self, seconds: float, topic: re.Pattern[bytes] | None = None) -> list[Message]:
+        """The next datagram's messages on a topic, or none if so many seconds pass without one."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while True:
+                    await asyncio.sleep(0)  # a full inbox must not starve the loop
+                    if messages := list(decoded(await self.inbox.get(), topic)):
+                        return messages
+        return []
+
+
+@dataclass
+class Link:
+    sockets: Sockets
+    host: str
+    port: int
+    reply_port: int
+    peer: str
+    cures: str
+    patience: float
+    may_reply_to_sender: bool = False
+    _crowded_out: bool = False
+
+    @asynccontextmanager
+    async def talk(self) -> AsyncIterator[Talk]:
+        host = await resolved(self.host)
+        try:
+            bound, borrowed = await self.sockets.bound(host, self.reply_port), True
+        except OSError:
+            if not self.may_reply_to_sender:
+                raise UserError(self._taken) from None
+            # This one stays open, since Ardour keeps a control surface for each port that it has heard from.
+            bound, borrowed = await self.sockets.bound(host, 0), False
+        self._crowded_out = not borrowed
+        talk = Talk(bound.transport, (host, self.port))
+        bound.inboxes[talk.inbox] = host
+        try:
+            yield talk
+        finally:
+            del bound.inboxes[talk.inbox]
+            if borrowed and not bound.inboxes:
+                bound.transport.close()
+
+    @property
+    def _taken(self) -> str:
+        return (
+            f"UDP port {self.reply_port}, to which {self.peer} replies, is taken. "
+            "Close the program that holds it, such as another OSC controller, and try again."
+        )
+
+    def silence(self) -> SilenceError:
+        where = f"{self.peer} does not answer from {printable(self.host)}:{self.port} to port {self.reply_port}."
+        return SilenceError(f"{where} {self._taken if self._crowded_out else self.cures}")
+
+    async def exchange(
+        self, datagrams: Iterable[bytes], marker: Callable[[int], bytes], marks: Callable[[Message, int], bool]
+    ) -> list[Message]:
+        """All that a peer says to these datagrams, if it answers in order.
+
+        Replies carry no id. So the datagrams go between two questions whose answers repeat a number, and whatever
+        comes before the first of those answers is stale, or another caller's.
+        """
+        opening, closing = next(_tokens), next(_tokens)
+        replies: list[Message] | None = None
+        deadline = time.monotonic() + LONGEST_WAIT * self.patience
+        async with self.talk() as talk:
+            talk.send([marker(opening), *datagrams, marker(closing)])
+            while time.monotonic() < deadline and (messages := await talk.hear(self.patience)):
+                for message in messages:
+                    if replies is None:
+                        replies = [] if marks(message, opening) else None
+                    elif marks(message, closing):
+                        return replies
+                    else:
+                        replies.append(message)
+        raise self.silence()
