@@ -16,10 +16,11 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._-") or "untitled"
 
 
-def unused(parent: Path, name: str) -> Path:
-    """`name`, or failing that `name-2`, `name-3` and so on."""
-    numbered = (parent / f"{name}-{number}" for number in itertools.count(2))
-    return next(path for path in itertools.chain([parent / name], numbered) if not path.exists())
+def unused(parent: Path, name: str, suffix: str = "", *companions: str) -> Path:
+    """`name`, or failing that `name-2`, `name-3` and so on: the first that is free with each of these suffixes."""
+    stems = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    free = next(stem for stem in stems if not any((parent / (stem + end)).exists() for end in (suffix, *companions)))
+    return parent / (free + suffix)
 
 
 def output_folder(wanted: Path | None, name: str, purpose: str) -> Path:

@@ -40,3 +40,8 @@ class Clock:
     def bpm(self, first: float, last: float) -> float:
         """The tempo that lasts for most beats between two of our times."""
         return round(float(self._bpms[longest_lasting(self._starts, self._bpms, first, last)]), 2)
+
+    @property
+    def tempi(self) -> list[tuple[float, float]]:
+        """When each starts, in our time."""
+        return list(zip(self._starts.tolist(), self._bpms.tolist(), strict=True))

@@ -50,10 +50,11 @@ def _release(events: Events, key: Events, tick: int) -> None:
 
 
 @kernel
-def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events) -> tuple[int, int, int]:
+def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events, controls: bool) -> tuple[int, int, int]:
     """Fill `events` from data[at:stop] until the track ends, it makes no sense, or they are full.
 
     `keys` is zeros of shape (CHANNELS, 128, 3). Returns the rows filled, the last tick, and the first byte not read.
+    With `controls`, a controller, pressure or bend is a row too, with its status for KIND and its data as a note's.
     """
     rows = tick = running = 0
     while rows < len(events):
@@ -90,6 +91,8 @@ def scan(data: Bytes, at: int, stop: int, events: Events, keys: Events) -> tuple
             _put(events[rows], tick, status & 0xF, data[place], UNENDED, min(velocity, 127))
         elif kind == PROGRAM:
             _put(events[rows], tick, status, data[place], 0, 0)
+        elif controls and status < 0xF0:
+            _put(events[rows], tick, status, data[place], 0, data[place + size - 1])
         elif kind in (NAME, INSTRUMENT, TEMPO, METRE, KEY):
             _put(events[rows], tick, kind, place, at, 0)
         elif kind == END_OF_TRACK:

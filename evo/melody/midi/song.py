@@ -72,7 +72,7 @@ def _contents(path: Path) -> bytes:
         raise UserError(f"{path} cannot be read: {error.strerror}. Check its name and permissions.") from error
 
 
-def load(path: Path) -> Song:
+def load(path: Path, *, controls: bool = False) -> Song:
     data = _contents(path)
     header = data.find(b"MThd", 0, 4096)  # RIFF and MacBinary put a header of their own first
     if header < 0 or len(data) < header + 14:
@@ -88,7 +88,7 @@ def load(path: Path) -> Song:
         if start < reached:  # within a track that overran
             continue
         keys = np.zeros((CHANNELS, 128, 3), np.int64)
-        count, end, reached = scan(array, start, min(stop, len(data)), events[rows:], keys)
+        count, end, reached = scan(array, start, min(stop, len(data)), events[rows:], keys, controls)
         events[rows : rows + count, TRACK] = len(ends)
         rows += count
         ends.append(end)
