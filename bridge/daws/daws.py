@@ -4,11 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bridge.daws.adapter import Adapter, ClipNote, Means
+from bridge.daws.ardour import Ardour
+from bridge.daws.bitwig import Bitwig
 from bridge.daws.generic import Generic
+from bridge.daws.live import Live
 from bridge.daws.matching import listed, pair
+from bridge.daws.midi import Controllers
 from bridge.daws.pushing import Moment, Pusher
+from bridge.daws.reaper import Reaper
 from bridge.daws.report import Report, merged
 from bridge.daws.route import Connection, MidiPorts, Route
+from bridge.daws.sysex import Dexed, Dx7
 from evo.errors import UserError
 from evo.names import printable
 from evo.synths.synth import Parameter, Patches
@@ -16,7 +22,14 @@ from evo.synths.synth import Parameter, Patches
 __all__ = ["Daws", "Report", "merged"]
 
 KINDS: dict[str, type[Adapter]] = {
+    "live": Live,
+    "reaper": Reaper,
+    "ardour": Ardour,
+    "bitwig": Bitwig,
     "osc": Generic,
+    "dexed": Dexed,
+    "dx7": Dx7,
+    "cc": Controllers,
 }
 
 

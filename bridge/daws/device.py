@@ -61,4 +61,5 @@ class Device:
     track: Place = NOWHERE
     place: Place = NOWHERE
     title: str = ""  # of the patch that it holds
+    asked: Values = field(default_factory=dict)  # by the last push
     found_at: float = field(default_factory=time.monotonic)

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from bridge.daws.adapter import Adapter, Means
+from bridge.daws.adapter import Adapter, Means, Timing, Written
 from bridge.daws.device import Control, Device, Values
 from bridge.daws.osc import resolved
 from bridge.daws.packets import bundled, encoded
@@ -67,14 +67,14 @@ class Generic(Adapter):
             raise UserError(f"Two parameters would share an address. Put {{index}} in the address of {self.name}.")
         return Device(route, controls)
 
-    async def write(self, device: Device, changes: Values, *, title: str, gliding: bool) -> list[str]:
+    async def write(self, device: Device, changes: Values, *, title: str, timing: Timing) -> Written:
         template, messages = self._template(device.route), []
         for control, value in changes.items():
             address = template.replace("{name}", slug(control.name)).replace("{index}", str(control.number))
             label = [slug(control.name)] if address == template else []
             messages.append(encoded(address, *label, int(value) if control.stepped else float(value)))
         await self._send(list(bundled(messages)) if self.connection.bundles else messages)
-        return []
+        return Written(changes)
 
     async def _send(self, datagrams: Sequence[bytes]) -> None:
         """From a connected socket, which the system tells when nothing listens on this computer."""

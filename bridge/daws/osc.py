@@ -110,11 +110,27 @@ class Link:
     peer: str
     cures: str
     patience: float
+    turns: asyncio.Semaphore
     may_reply_to_sender: bool = False
+    _silences: int = 0
     _crowded_out: bool = False
 
     @asynccontextmanager
     async def talk(self) -> AsyncIterator[Talk]:
+        """Callers who were queueing when a peer fell silent give up too, so that nothing piles up in it."""
+        silences = self._silences
+        async with self.turns:
+            if self._silences != silences:
+                raise self.silence()
+            try:
+                async with self._listening() as talk:
+                    yield talk
+            except SilenceError:
+                self._silences += 1
+                raise
+
+    @asynccontextmanager
+    async def _listening(self) -> AsyncIterator[Talk]:
         host = await resolved(self.host)
         try:
             bound, borrowed = await self.sockets.bound(host, self.reply_port), True
@@ -154,8 +170,8 @@ class Link:
         """
         opening, closing = next(_tokens), next(_tokens)
         replies: list[Message] | None = None
-        deadline = time.monotonic() + LONGEST_WAIT * self.patience
         async with self.talk() as talk:
+            deadline = time.monotonic() + LONGEST_WAIT * self.patience
             talk.send([marker(opening), *datagrams, marker(closing)])
             while time.monotonic() < deadline and (messages := await talk.hear(self.patience)):
                 for message in messages:
@@ -165,4 +181,4 @@ class Link:
                         return replies
                     else:
                         replies.append(message)
-        raise self.silence()
+            raise self.silence()

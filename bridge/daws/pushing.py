@@ -4,12 +4,11 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from dataclasses import dataclass, field
 
-from bridge.daws.adapter import Adapter
-from bridge.daws.device import Control, Device, Values
-from bridge.daws.matching import pair
+from bridge.daws.adapter import Adapter, Timing, Written
+from bridge.daws.device import Device, Values
 from bridge.daws.osc import SilenceError
+from bridge.daws.plan import Plan, planned
 from bridge.daws.report import Earlier, Report, faults
 from bridge.daws.route import Route
 from evo.errors import UserError
@@ -18,43 +17,7 @@ from evo.synths.synth import Parameter
 
 Moment = Callable[[float], Awaitable[None]]
 FRESH_SECONDS = 1.5  # for which the steps of a morph trust a lookup
-
-
-@dataclass
-class Plan:
-    total: int
-    title: str
-    wanted: Values
-    slack: Values = field(default_factory=dict)  # by which a value may read back differently, and still be right
-    unexposed: list[str] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-
-    def changes(self, present: Values) -> Values:
-        return {
-            control: value for control, value in self.wanted.items() if not control.holds(present.get(control), value)
-        }
-
-    def wrong(self, present: Values) -> list[Control]:
-        return [
-            control
-            for control, value in self.wanted.items()
-            if not control.holds(present.get(control), value, self.slack.get(control, 0))
-        ]
-
-
-def _plan(device: Device, parameters: Sequence[Parameter], patch: Sequence[int], title: str) -> Plan:
-    pairing = pair(parameters, device.controls)
-    plan, coarse = Plan(len(parameters), title, {}, unexposed=pairing.unexposed), []
-    for index, control in pairing.controls.items():
-        parameter = parameters[index]
-        plan.wanted[control] = control.native(patch[index], parameter)
-        plan.slack[control] = 0.49 * control.span / max(parameter.maximum, 1)
-        if control.tabled(plan.wanted[control], parameter) != patch[index]:
-            coarse.append(parameter.name)
-    plan.faults = faults(
-        {"different range": pairing.misfits, "several of that name": pairing.ambiguous, "too coarse for": coarse}
-    )
-    return plan
+SETTLING_SECONDS = 0.1  # straight after a write, a plug-in may still give its old value
 
 
 class Pusher:
@@ -74,7 +37,7 @@ class Pusher:
         device = await adapter.find(route, parameters, exactly=exactly)
         self._full_names[route] = device.route
         if adapter.blind and (last := self._last(adapter, route)):
-            device.values, device.title = last.values, last.title
+            device.values, device.title, device.asked = last.values, last.title, last.asked
         if not adapter.blind:
             self._known[self.identity(adapter, route)] = device
         return device
@@ -96,7 +59,7 @@ class Pusher:
         if moment:
             async with self._locks[self.identity(adapter, route)]:
                 device = await self.find(adapter, route, parameters)
-            plan = _plan(device, parameters, patch, title)
+            plan = planned(device, parameters, patch, title)
             await moment(adapter.lead(len(plan.changes(device.values) or plan.wanted)))
         async with self._locks[self.identity(adapter, route)]:
             # While this waited, another push may have come first, or the user moved a track.
@@ -106,7 +69,8 @@ class Pusher:
             else:
                 trusted = bool(last and gliding and time.monotonic() - last.found_at < FRESH_SECONDS)
             device = last if last and trusted else await self.find(adapter, route, parameters)
-            return await self._apply(adapter, device, parameters, _plan(device, parameters, patch, title), gliding)
+            timing = Timing.GLIDING if gliding else Timing.ON_THE_BAR if moment else Timing.NOW
+            return await self._apply(adapter, device, parameters, planned(device, parameters, patch, title), timing)
 
     async def undo(self, adapter: Adapter, earlier: Earlier) -> Report:
         known = {control: value for control, value in earlier.values.items() if value is not None}
@@ -122,38 +86,48 @@ class Pusher:
             plan = Plan(len(earlier.values), earlier.title, wanted)
             plan.unexposed = [control.name for control in known if control not in wanted]
             plan.faults = faults({"earlier value unknown": unknown})
-            return await self._apply(adapter, device, earlier.parameters, plan, gliding=False)
+            return await self._apply(adapter, device, earlier.parameters, plan, Timing.NOW)
 
     async def _apply(
-        self, adapter: Adapter, device: Device, parameters: Sequence[Parameter], plan: Plan, gliding: bool
+        self, adapter: Adapter, device: Device, parameters: Sequence[Parameter], plan: Plan, timing: Timing
     ) -> Report:
         changes = plan.changes(device.values)
-        if adapter.blind and not changes and not gliding:
+        if adapter.blind and plan.wanted == device.asked and timing is not Timing.GLIDING:
             changes = plan.wanted  # the same patch again is how a user puts right a synth that cannot be read
-        before = {control: device.values.get(control) for control in changes}
-        earlier = Earlier(device.route, parameters, before, device.title)
-        if changes and not gliding and adapter.wants_everything:
-            changes = device.values | plan.wanted
-        summary, notes = f"{len(plan.wanted)} of {plan.total} sent", []
+        before, title, written = device.values, device.title, Written(changes)
 
         # Should the write fail or be cancelled half way, nothing is known of the device.
         identity = adapter.identity(device.route)
         self._known.pop(identity, None)
         try:
-            if changes:
-                notes = await adapter.write(device, changes, title=plan.title, gliding=gliding)
-                device.values, device.title = device.values | changes, plan.title or device.title
-            if adapter.blind or gliding:
-                if len(changes) < len(plan.wanted):
-                    summary = f"{counted(len(changes), 'change')} sent"
-                    summary += "" if gliding else " since the last push (push again to send everything)"
-            else:
-                if changes:
-                    device.values = await adapter.read(device)
-                wrong = [control.name for control in plan.wrong(device.values)]
-                summary = f"{len(plan.wanted) - len(wrong)} of {plan.total} set"
-                notes += faults({"read back differently": wrong})
+            written = await adapter.write(device, changes, title=plan.title, timing=timing)
+            device.values, device.title, device.asked = before | written.sent, plan.title or title, plan.wanted
+            summary = await _confirmed(adapter, device, plan, changes, written, timing)
             self._known[identity] = device
         except SilenceError as error:
-            notes.append(f"not confirmed: {error}")  # it may yet arrive, so it must be possible to undo it
-        return Report(summary, earlier, plan.unexposed, plan.faults + notes)
+            # It may yet arrive, so it must be possible to undo it.
+            summary = f"{counted(len(changes), 'change')} sent"
+            written.faults.append(f"not confirmed: {error}")
+        changed = {control: before.get(control) for control in changes if control in written.sent}
+        earlier = Earlier(device.route, parameters, changed, title)
+        return Report(summary, earlier, plan.unexposed, plan.faults + written.faults)
+
+
+async def _confirmed(
+    adapter: Adapter, device: Device, plan: Plan, changes: Values, written: Written, timing: Timing
+) -> str:
+    """Read back where that is possible, add what is wrong to the faults, and sum up."""
+    if timing is Timing.GLIDING:
+        return f"{counted(len(written.sent), 'change')} sent"
+    if adapter.blind:
+        if max(len(changes), len(written.sent)) < len(plan.wanted):
+            return f"{counted(len(written.sent), 'change')} sent since the last push (push again to send everything)"
+        return f"{len(written.sent.keys() & plan.wanted.keys())} of {plan.total} sent"
+    if written.sent:
+        device.values = await adapter.read(device)
+        if written.sent.keys() & plan.wrong(device.values):
+            await asyncio.sleep(SETTLING_SECONDS)
+            device.values = await adapter.read(device)
+    wrong, held_back = plan.wrong(device.values), changes.keys() - written.sent.keys()
+    written.faults += faults({"read back differently": [control.name for control in wrong if control not in held_back]})
+    return f"{len(plan.wanted) - len(wrong)} of {plan.total} set"

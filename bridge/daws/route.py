@@ -25,7 +25,7 @@ class Connection(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     address: Annotated[str, Meta(max_length=200)] = "/patch/{track}/{device}/{name}"
     values: Literal["integer", "unit"] = "integer"  # as in the synth's table, or from 0 to 1
     bundles: bool = True
-    resolution: Literal[128, 1024, 16384] = 128
+    resolution: Literal[128, 1024, 16384] | None = None
 
     # Over MIDI
     channel: Annotated[int, Meta(ge=1, le=16)] = 1
