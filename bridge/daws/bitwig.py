@@ -15,7 +15,7 @@ from bridge.daws.device import Control, Device, Place, Values
 from bridge.daws.host import Linked
 from bridge.daws.matching import pick
 from bridge.daws.osc import LONGEST_WAIT, Link, Talk
-from bridge.daws.packets import bundled, encoded, is_number
+from bridge.daws.packets import encoded, is_number
 from bridge.daws.route import Route
 from evo.errors import UserError
 from evo.names import printable
@@ -24,7 +24,7 @@ from evo.synths.synth import Parameter
 RESOLUTIONS = 128, 1024, 16384
 SETTLING_SECONDS = 0.06  # names and values may come a little after the selection that they belong to
 _TOPIC = re.compile(
-    rb"/update\0|/(track/\d+|master|primary(/(page|param)/\d+)?)/(exists|name|selected|value|volume|pan)\0"
+    rb"/update\0|/(track/\w+|master|primary(/(page|param)/\d+)?)/(exists|name|selected|value|volume|pan)\0"
 )
 
 
@@ -60,10 +60,12 @@ class View:
                 places.append(Place(name, number))
         return places
 
-    async def select(self, bank: str, number: int) -> None:
-        flag = f"{bank}/{number}/selected"
-        if not self.said.get(flag):  # selecting a group again would fold it
-            await self.until(encoded(flag, 1), lambda: self.said.get(flag))
+    async def _select(self, address: str, sign: str, value: object) -> None:
+        if self.said.get(sign) != value:  # selecting a group again would fold it
+            await self.until(encoded(address, 1), lambda: self.said.get(sign) == value)
+
+    async def turn_to(self, page: int) -> None:
+        await self._select(f"/primary/page/{page}/select", f"/primary/page/{page}/selected", 1)
 
     @property
     def instruments(self) -> list[Place]:
@@ -71,7 +73,7 @@ class View:
 
     async def instrument(self, route: Route, *, exactly: bool) -> Route:
         track = pick(route.track, self.places("/track"), "track", "Bitwig's track bank", exactly=exactly)
-        await self.select("/track", track.number)
+        await self._select(f"/track/{track.number}/select", "/track/selected/name", track.name)
         place = pick(route.device, self.instruments, "instrument", f'Track "{printable(track.name)}"', exactly=exactly)
         return Route(route.daw, track.name, place.name)
 
@@ -79,7 +81,10 @@ class View:
 class Bitwig(Linked):
     settings = (*Linked.settings, "resolution")
     product, usual_ports = "Bitwig", (8000, 9000)
-    cures = "Start Bitwig, and add DrivenByMoss's Open Sound Control under Settings > Controllers, with these ports."
+    cures = (
+        "Start Bitwig, add DrivenByMoss's Open Sound Control under Settings > Controllers with these ports, "
+        "and pin no track to it."
+    )
 
     @asynccontextmanager
     async def _view(self) -> AsyncIterator[View]:
@@ -113,7 +118,7 @@ class Bitwig(Linked):
             device = Device(await view.instrument(route, exactly=exactly), [])
             highest = self._resolution(view) - 1
             for page in view.places("/primary/page"):
-                await view.select("/primary/page", page.number)
+                await view.turn_to(page.number)
                 for name, slot in view.places("/primary/param"):
                     device.controls.append(control := Control(name, page.number, 0, highest, stepped=True, scaled=True))
                     if is_number(value := view.said.get(f"/primary/param/{slot}/value")):
@@ -134,10 +139,10 @@ class Bitwig(Linked):
                 await view.instrument(device.route, exactly=True)
                 pages = {page.number for page in view.places("/primary/page")}
                 for page in sorted(pages & {each.number for each in changes}):
-                    await view.select("/primary/page", page)
+                    await view.turn_to(page)
                     slots = dict(view.places("/primary/param"))
                     here = {each: changes[each] for each in changes if each.number == page and each.name in slots}
                     orders = (encoded(f"/primary/param/{slots[each.name]}/value", round(here[each])) for each in here)
-                    view.talk.send(bundled(orders))
+                    view.talk.send(orders)
                     sent |= here
         return Written(sent, [] if len(sent) == len(changes) else ["its pages changed during the push"])

@@ -71,7 +71,7 @@ class Daws:
     async def read(self, route: Route, parameters: Sequence[Parameter]) -> dict[int, int | None]:
         """The present value of each parameter that the device exposes, by its index in the table."""
         adapter = self._of(route.daw)
-        device = await self._pusher.find(adapter, route, parameters)
+        device = await self._pusher.look(adapter, route, parameters)
         values = {} if adapter.blind else device.values
         return {
             index: control.tabled(values[control], parameters[index]) if control in values else None

@@ -29,7 +29,7 @@ class Live(Host):
 
     def __init__(self, name: str, connection: Connection, means: Means) -> None:
         super().__init__(name, connection, means)
-        self._writing = asyncio.Lock()
+        self._writing, self._clipping = asyncio.Lock(), asyncio.Lock()
 
     async def greet(self) -> str:
         version = await ask(self.link, "/live/application/get/version")
@@ -73,4 +73,5 @@ class Live(Host):
         return Written(changes, faults)
 
     async def write_clip(self, route: Route, notes: Sequence[ClipNote], beats: float, name: str) -> str:
-        return await clips.write(self.link, await self.track(route), notes, beats, name)
+        async with self._clipping:  # or two would find the same slot free
+            return await clips.write(self.link, await self.track(route), notes, beats, name)

@@ -87,7 +87,7 @@ class Talk:
     inbox: asyncio.Queue[bytes] = field(default_factory=lambda: asyncio.Queue(BACKLOG))
 
     def send(self, datagrams: Iterable[bytes]) -> None:
-        for datagram in datagrams:
+        for datagram in () if self.transport.is_closing() else datagrams:
             self.transport.sendto(datagram, self.destination)
 
     async def hear(self, seconds: float, topic: re.Pattern[bytes] | None = None) -> list[Message]:

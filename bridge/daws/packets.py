@@ -13,7 +13,7 @@ from pythonosc.parsing.osc_types import write_int
 BUNDLE_SIZE = 1400  # one Ethernet frame, so that a busy network loses no fragment
 _AT_ONCE = b"#bundle\0" + (1).to_bytes(8)
 # python-osc logs a warning at any other type, which would scribble over the screen.
-_READABLE = re.compile(rb"[/#][^\0]*\0+(,[ihfdsbTFN]*\0|\Z)")
+_TYPES = re.compile(rb",[ihfdsbTFN]*\0|\Z")
 
 
 class Message(NamedTuple):
@@ -50,7 +50,7 @@ def decoded(datagram: bytes, topic: re.Pattern[bytes] | None = None, depth: int 
             end = start + 4 + int.from_bytes(datagram[start : start + 4])
             yield from decoded(datagram[start + 4 : end], topic, depth + 1)
             start = end
-    elif (not topic or topic.match(datagram)) and _READABLE.match(datagram):
+    elif (not topic or topic.match(datagram)) and _TYPES.match(datagram, datagram.find(0) // 4 * 4 + 4):
         with suppress(ParseError, ValueError):
             message = OscMessage(datagram)
             yield Message(message.address, tuple(message))

@@ -29,17 +29,21 @@ class Pusher:
     def identity(self, adapter: Adapter, route: Route) -> Hashable:
         return adapter.identity(self._full_names.get(route, route))
 
-    async def find(
+    async def look(self, adapter: Adapter, route: Route, parameters: Sequence[Parameter]) -> Device:
+        async with self._locks[self.identity(adapter, route)]:
+            return await self._find(adapter, route, parameters)
+
+    async def _find(
         self, adapter: Adapter, route: Route, parameters: Sequence[Parameter], *, exactly: bool = False
     ) -> Device:
         if not adapter.blind:
             self._known.pop(self.identity(adapter, route), None)
         device = await adapter.find(route, parameters, exactly=exactly)
         self._full_names[route] = device.route
-        if adapter.blind and (last := self._last(adapter, route)):
-            device.values, device.title, device.asked = last.values, last.title, last.asked
         if not adapter.blind:
             self._known[self.identity(adapter, route)] = device
+        elif last := self._last(adapter, route):
+            device.values, device.title, device.asked = last.values, last.title, last.asked
         return device
 
     def _last(self, adapter: Adapter, route: Route) -> Device | None:
@@ -57,8 +61,7 @@ class Pusher:
         gliding: bool,
     ) -> Report:
         if moment:
-            async with self._locks[self.identity(adapter, route)]:
-                device = await self.find(adapter, route, parameters)
+            device = await self.look(adapter, route, parameters)
             plan = planned(device, parameters, patch, title)
             await moment(adapter.lead(len(plan.changes(device.values) or plan.wanted)))
         async with self._locks[self.identity(adapter, route)]:
@@ -68,7 +71,7 @@ class Pusher:
                 trusted = not await adapter.moved(last)
             else:
                 trusted = bool(last and gliding and time.monotonic() - last.found_at < FRESH_SECONDS)
-            device = last if last and trusted else await self.find(adapter, route, parameters)
+            device = last if last and trusted else await self._find(adapter, route, parameters)
             timing = Timing.GLIDING if gliding else Timing.ON_THE_BAR if moment else Timing.NOW
             return await self._apply(adapter, device, parameters, planned(device, parameters, patch, title), timing)
 
@@ -81,7 +84,7 @@ class Pusher:
                 "Load the earlier patch on the synth itself."
             )
         async with self._locks[self.identity(adapter, earlier.route)]:
-            device = await self.find(adapter, earlier.route, earlier.parameters, exactly=True)
+            device = await self._find(adapter, earlier.route, earlier.parameters, exactly=True)
             wanted = {control: known[control] for control in device.controls if control in known}
             plan = Plan(len(earlier.values), earlier.title, wanted)
             plan.unexposed = [control.name for control in known if control not in wanted]
@@ -94,7 +97,7 @@ class Pusher:
         changes = plan.changes(device.values)
         if adapter.blind and plan.wanted == device.asked and timing is not Timing.GLIDING:
             changes = plan.wanted  # the same patch again is how a user puts right a synth that cannot be read
-        before, title, written = device.values, device.title, Written(changes)
+        before, title, written = device.values, device.title, None
 
         # Should the write fail or be cancelled half way, nothing is known of the device.
         identity = adapter.identity(device.route)
@@ -104,9 +107,11 @@ class Pusher:
             device.values, device.title, device.asked = before | written.sent, plan.title or title, plan.wanted
             summary = await _confirmed(adapter, device, plan, changes, written, timing)
             self._known[identity] = device
-        except SilenceError as error:
-            # It may yet arrive, so it must be possible to undo it.
-            summary = f"{counted(len(changes), 'change')} sent"
+        except UserError as error:
+            if not (written or isinstance(error, SilenceError)):
+                raise
+            written = written or Written(changes)  # it may yet arrive, so it must be possible to undo it
+            summary = f"{counted(len(written.sent), 'change')} sent"
             written.faults.append(f"not confirmed: {error}")
         changed = {control: before.get(control) for control in changes if control in written.sent}
         earlier = Earlier(device.route, parameters, changed, title)
@@ -123,7 +128,7 @@ async def _confirmed(
         if max(len(changes), len(written.sent)) < len(plan.wanted):
             return f"{counted(len(written.sent), 'change')} sent since the last push (push again to send everything)"
         return f"{len(written.sent.keys() & plan.wanted.keys())} of {plan.total} sent"
-    if written.sent:
+    if written.sent or timing is Timing.ON_THE_BAR:
         device.values = await adapter.read(device)
         if written.sent.keys() & plan.wrong(device.values):
             await asyncio.sleep(SETTLING_SECONDS)

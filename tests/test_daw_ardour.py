@@ -1,0 +1,130 @@
+"""A real Ardour, with real instruments."""
+
+from contextlib import closing, contextmanager
+
+import jack
+import numpy as np
+import pytest
+from ardour import NEKOBI, ardour, midi_input, recorded
+from rig import RATE, jack_server, until
+from standins import connected, taken, voice
+
+from bridge.daws.daws import merged
+from bridge.daws.route import Connection, Route
+from evo.errors import UserError
+from evo.synths.dx7.voice import DEFAULTS, INDEX, PARAMETERS
+
+BASS, KEYS = Route("ardour", "bass"), Route("ardour", "Keys", "Dexed")
+
+
+@contextmanager
+def held(track, key):
+    """A note, from a JACK client of our own."""
+    waiting = [(0x90, key, 90)]
+    with closing(jack.Client("keyboard")) as client:
+        port = client.midi_outports.register("out")
+
+        @client.set_process_callback
+        def process(_):
+            port.clear_buffer()
+            if waiting and port.number_of_connections:
+                port.write_midi_event(0, waiting.pop())
+
+        client.activate()
+        port.connect(midi_input(track))
+        until(lambda: not waiting)
+        yield
+        waiting.append((0x80, key, 0))
+        until(lambda: not waiting)
+
+
+def heard():
+    """The strongest frequency and the spectral centroid, once a change has settled."""
+    audio = recorded(1)[RATE // 2 :]
+    assert np.std(audio) > 1e-3
+    power, frequencies = np.abs(np.fft.rfft(audio * np.hanning(len(audio)))) ** 2, np.fft.rfftfreq(len(audio), 1 / RATE)
+    return frequencies[power.argmax()], power @ frequencies / power.sum()
+
+
+class TestAsItComes:
+    @pytest.fixture(scope="class", autouse=True)
+    @staticmethod
+    def session():
+        with jack_server(), ardour():
+            yield
+
+    @pytest.fixture
+    def daws(self):
+        with connected(ardour=Connection(timeout=10)) as daws:
+            yield daws
+
+    def test_tracks_and_instruments_are_listed(self, daws):
+        assert daws.check(KEYS) == "Ardour answers"
+        assert daws.devices("ardour") == [Route("ardour", "Bass", "Nekobi"), KEYS]
+        with pytest.raises(UserError, match="Choose from: Bass, Keys"):
+            daws.check(Route("ardour", "Drums"))
+
+    def test_a_patch_reads_back_changes_the_audio_and_is_undone(self, daws):
+        dark, bright = [0, 12, 5, 10, 0, 75, 25, 75], [0, 12, 95, 10, 0, 75, 25, 75]
+        assert str(daws.push(BASS, NEKOBI, dark)) == "8 of 8 set"
+        with held("Bass", 57):
+            pitch, before = heard()
+            report = daws.push(BASS, NEKOBI, bright)
+            assert report.whole
+            assert list(daws.read(BASS, NEKOBI).values()) == bright
+            _, pushed = heard()
+            assert daws.undo(report).whole
+            _, undone = heard()
+        assert pitch == pytest.approx(220, abs=4)
+        assert pushed > 1.3 * before
+        assert undone == pytest.approx(before, rel=0.05)
+        assert list(daws.read(BASS, NEKOBI).values()) == dark
+
+    def test_a_whole_dx7_voice_arrives_and_is_heard(self, daws):
+        patch = voice(1)
+        patch[[INDEX["OP2 OUTPUT LEVEL"], INDEX["OP2 F COARSE"]]] = 99, 3
+        with held("Keys", 69):
+            plain = heard()
+            report = daws.push(KEYS, PARAMETERS, patch)
+            rich = heard()
+        assert str(report) == "145 of 145 set"
+        assert list(daws.read(KEYS, PARAMETERS).values()) == patch.tolist()
+        assert plain == pytest.approx((440, 440), abs=4)
+        assert rich[1] > 800
+        daws.undo(report)
+        assert list(daws.read(KEYS, PARAMETERS).values()) == DEFAULTS.tolist()
+
+    def test_a_morph_is_undone_at_once(self, daws):
+        report = daws.push(KEYS, PARAMETERS, voice(0), gliding=True)
+        for seed in range(1, 20):
+            report = merged(report, daws.push(KEYS, PARAMETERS, voice(seed), gliding=True))
+        assert list(daws.read(KEYS, PARAMETERS).values()) == voice(19).tolist()
+        assert daws.undo(report).whole
+        assert list(daws.read(KEYS, PARAMETERS).values()) == DEFAULTS.tolist()
+
+    def test_the_wrong_synth_is_left_alone(self, daws):
+        before = daws.read(BASS, NEKOBI)
+        report = daws.push(BASS, PARAMETERS, voice(1))
+        assert (report.whole, len(report.unexposed)) == (False, 145)
+        assert daws.read(BASS, NEKOBI) == before
+
+    def test_a_taken_reply_port_is_named_and_used_once_it_is_free(self, daws):
+        with connected(ardour=Connection(timeout=0.2)) as hasty, taken(8000), pytest.raises(UserError) as error:
+            hasty.check(BASS)
+        assert "port 8000, to which Ardour replies, is taken" in str(error.value)
+        assert daws.check(BASS) == "Ardour answers"
+
+
+def test_a_restarted_ardour_is_picked_up_with_its_tracks_moved_and_replying_to_the_sender():
+    with connected(ardour=Connection(timeout=1)) as daws:
+        with jack_server() as server, ardour() as process:
+            assert daws.push(KEYS, PARAMETERS, voice(1)).whole
+            process.kill()
+            server.kill()  # or it would wait ten seconds for Ardour
+        with pytest.raises(UserError, match="Ardour does not answer"):
+            daws.push(KEYS, PARAMETERS, voice(1))
+        with jack_server(), ardour(["Keys", "Bass"], replies_to_sender=True):
+            assert daws.check(KEYS) == "Ardour answers"
+            with taken(8000):
+                assert str(daws.push(KEYS, PARAMETERS, voice(1))) == "145 of 145 set"
+                assert list(daws.read(KEYS, PARAMETERS).values()) == voice(1).tolist()
