@@ -16,14 +16,14 @@ from evo.search.individuals import Indices, Individuals
 from evo.search.map import CELLS, Axis, EliteMap
 
 RUN_FILE = "run.ecotone"
-FORMAT = 1
+FORMAT = 2  # the newest; a run stays at 1 until it is used as a set
 APPLICATION_ID = int.from_bytes(b"Ecot")
 KEEP_ALL = 500_000  # individuals of one search; of the later ones, only those that hold a cell are kept
 
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 CREATE TABLE lanes (id INTEGER PRIMARY KEY, name TEXT NOT NULL);
 CREATE TABLE targets (
     id INTEGER PRIMARY KEY, lane INTEGER NOT NULL REFERENCES lanes,
@@ -42,6 +42,7 @@ CREATE TABLE individuals (
 ) WITHOUT ROWID;
 COMMIT;
 """
+_TO_FORMAT_2 = "BEGIN; PRAGMA user_version = 2; CREATE TABLE stage (id INTEGER PRIMARY KEY, state TEXT); COMMIT;"
 _IS_ELITE = "serial IN (SELECT json_each.value FROM searches, json_each(elites) WHERE searches.id = :search)"
 
 
@@ -55,6 +56,13 @@ class SavedSearch:
     seconds: float
     visits: NDArray[np.int64]
     elites: Individuals | None  # with stored values, such as patches, in place of genomes
+
+    def map(self) -> EliteMap:
+        elite_map = EliteMap(self.axes, self.settings["axes"])
+        if self.elites:
+            elite_map.add(self.elites)
+            elite_map.visits[:] = self.visits
+        return elite_map
 
 
 class Run:
@@ -91,6 +99,7 @@ class Run:
         application, version = self._row("SELECT * FROM pragma_application_id, pragma_user_version")
         if application != APPLICATION_ID:
             raise UserError(f"{self.path} is not an Ecotone run. Choose a run.ecotone that Ecotone wrote.")
+        self.format: int = version
         if version > FORMAT:
             raise UserError(f"{self.path} is of format {version}, and this Ecotone reads {FORMAT}. Upgrade Ecotone.")
 
@@ -119,8 +128,9 @@ class Run:
         return row
 
     def _insert(self, table: str, **values: object) -> int:
+        """With an id among the values, it may be repeated."""
         marks = ", ".join("?" * len(values))
-        query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING id"
+        query = f"REPLACE INTO {table} ({', '.join(values)}) VALUES ({marks}) RETURNING id"
         return int(self._row(query, *values.values())[0])
 
     def copy(self, path: Path) -> None:
@@ -128,14 +138,38 @@ class Run:
             self._database.backup(database)
         other.close()
 
-    def add_lane(self, name: str) -> int:
+    def state(self) -> str | None:
+        """The JSON that the stage left, if it has used this run."""
         with self._transaction():
-            return self._insert("lanes", name=name)
+            return self._row("SELECT max(state) FROM stage")[0] if self.format >= 2 else None
 
-    def add_target(self, lane: int, facts: Mapping[str, Any], rate: int, audio: NDArray[np.float32]) -> int:
+    def set_state(self, state: str) -> None:
+        with self._transaction() as database:
+            if self.format < 2:
+                database.executescript(_TO_FORMAT_2)
+                self.format = 2
+            database.execute("REPLACE INTO stage VALUES (1, ?)", (state,))
+
+    def last_id(self) -> int:
+        """Of any target or search. Whoever cannot wait for the disk numbers new ones on from here."""
+        with self._transaction():
+            return int(self._row("SELECT max(id) FROM (SELECT id FROM targets UNION SELECT id FROM searches)")[0] or 0)
+
+    def kinds(self) -> dict[int, str]:
+        """Of every search, oldest first."""
+        with self._transaction() as database:
+            return dict(database.execute("SELECT id, kind FROM searches ORDER BY id"))
+
+    def add_lane(self, name: str, *, lane: int | None = None) -> int:
+        with self._transaction():
+            return self._insert("lanes", id=lane, name=name)
+
+    def add_target(
+        self, lane: int, facts: Mapping[str, Any], rate: int, audio: NDArray[np.float32], *, target: int | None = None
+    ) -> int:
         with self._transaction():
             samples = audio.astype("<f4").tobytes()
-            return self._insert("targets", lane=lane, facts=json.dumps(facts), rate=rate, audio=samples)
+            return self._insert("targets", id=target, lane=lane, facts=json.dumps(facts), rate=rate, audio=samples)
 
     def target(self, target: int) -> tuple[dict[str, Any], NDArray[np.float32]]:
         with self._transaction():
@@ -150,18 +184,24 @@ class Run:
         settings: Mapping[str, Any],
         axes: tuple[Axis, ...],
         value_type: np.dtype[Any],
+        *,
+        search: int | None = None,
     ) -> int:
         with self._transaction():
             parts = {"targets": targets, "settings": settings, "axes": [asdict(axis) for axis in axes]}
             described = {column: json.dumps(part) for column, part in parts.items()}
-            return self._insert("searches", lane=lane, kind=kind, value_type=value_type.str, **described)
+            return self._insert("searches", id=search, lane=lane, kind=kind, value_type=value_type.str, **described)
+
+    def drop_search(self, search: int) -> None:
+        with self._transaction() as database:
+            database.execute("DELETE FROM individuals WHERE search = ?", (search,))
+            database.execute("DELETE FROM searches WHERE id = ?", (search,))
 
     def latest_search(self, kind: str) -> int:
-        with self._transaction():
-            (search,) = self._row("SELECT max(id) FROM searches WHERE kind = ?", kind)
+        search = max((search for search, its in self.kinds().items() if its == kind), default=None)
         if search is None:
             raise UserError(f"{self.path} holds no {kind} search: it is from another command or method.")
-        return int(search)
+        return search
 
     def search(self, search: int) -> SavedSearch:
         with self._transaction() as database:
@@ -223,6 +263,11 @@ class Run:
                 f"DELETE FROM individuals WHERE search = :search AND serial >= {KEEP_ALL} AND NOT {_IS_ELITE}",
                 {"search": search},
             )
+
+    def true_errors(self, search: int) -> dict[int, float]:
+        with self._transaction() as database:
+            query = f"SELECT serial, true_error FROM individuals WHERE search = :search AND {_IS_ELITE}"
+            return dict(database.execute(f"{query} AND true_error NOT NULL", {"search": search}))
 
     def record_true_errors(self, search: int, confirmed: Individuals) -> None:
         with self._transaction() as database:

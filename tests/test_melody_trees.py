@@ -10,9 +10,9 @@ from midi import melody, tune_of
 from evo.errors import UserError
 from evo.melody.brief import Wishes, brief_for
 from evo.melody.composition import Composition
-from evo.melody.frame import Locks
 from evo.melody.library import Source
 from evo.melody.line import DEGREES
+from evo.melody.locks import Locks
 from evo.melody.metre import Metre, parse_metre
 from evo.melody.outline import outline
 from evo.melody.tree import COUNT, DEGREE, OWN, SHIFT, TICK, find_sources, form_of

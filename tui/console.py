@@ -1,6 +1,5 @@
 """Plain lines on a terminal. Results go to standard output, and all else to standard error."""
 
-import errno
 import os
 import shutil
 import signal
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from threading import Event
 from typing import TextIO
 
+from evo.errors import explained
 from evo.names import printable
 
 INTERRUPTED = 130  # the exit status that shells expect after Ctrl-C
@@ -36,16 +36,7 @@ def say_compiling() -> None:
 
 
 def complain(error: Exception) -> None:
-    if isinstance(error, OSError) and error.strerror:
-        subject = f"{error.filename}: " if error.filename else ""
-        cures = {
-            errno.ENOSPC: "Free some space",
-            errno.EISDIR: "Name a file in it",
-            errno.EACCES: "Check its permissions",
-        }
-        remark(f"ecotone: {subject}{error.strerror}. {cures.get(error.errno or 0, 'Check the path')}.")
-    else:
-        remark(f"ecotone: {error}")
+    remark(f"ecotone: {explained(error)}")
 
 
 @contextmanager

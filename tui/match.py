@@ -8,7 +8,6 @@ from pathlib import Path
 from evo.errors import UserError
 from evo.jit import CORES, on_compile
 from evo.names import file_name, output_folder, unused
-from evo.notes import note_name
 from evo.search.loop import Limits
 from evo.sound import demo, recording
 from evo.sound.export import export
@@ -23,10 +22,7 @@ SETTINGS = tuple(field.name for field in fields(Settings))
 
 
 def _introduce(target: Target) -> None:
-    note = f"{note_name(target.key)} (MIDI {target.key})"
-    pitch = f"{note}, {target.cents:+d} cents" if target.pitched else f"unpitched, played from {note}"
-    say(f"{target.name}: {pitch}, held for {target.hold:.2f} s")
-    for line in target.remarks:
+    for line in (str(target), *target.remarks):
         say(line)
 
 

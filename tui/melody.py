@@ -12,8 +12,8 @@ from evo.melody.brief import Wishes, brief_for
 from evo.melody.collection import KIND, Collection
 from evo.melody.composition import Composition
 from evo.melody.export import export
-from evo.melody.frame import Locks
 from evo.melody.library import Source, find_source
+from evo.melody.locks import NO_LOCKS, parse_locks
 from evo.melody.midi.reading import read_tune, read_tunes
 from evo.melody.performance import Playing
 from evo.melody.settings import DEFAULT_COUNT, DEFAULT_STYLE
@@ -65,7 +65,7 @@ def _source(options: Namespace) -> Source:
 def _wishes(options: Namespace) -> Wishes:
     if not options.phrase:
         refuse(options, VARYING, "is for varying a phrase. Name one with --from.")
-    locks = options.lock or []
+    locks = parse_locks(",".join(options.lock)) if options.lock else NO_LOCKS
     liked, disliked = (
         tuple(tune for path in paths or () for tune in read_tunes(path, None, _skipped))
         for paths in (options.like, options.dislike)
@@ -74,7 +74,7 @@ def _wishes(options: Namespace) -> Wishes:
         **given(options, "bars", "metre", "amount"),
         playing=given(options, *PLAYING),
         phrase=options.phrase and _phrase(options),
-        locks=Locks("rhythm" in locks, "pitches" in locks, tuple(lock for lock in locks if isinstance(lock, int))),
+        locks=locks,
         liked=liked,
         disliked=disliked,
     )

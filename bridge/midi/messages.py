@@ -41,6 +41,7 @@ class Loop:
     ticks: int
     events: tuple[Event, ...]  # in order, and each before `ticks`
     port: str = ""  # by default, the main output
+    rounds: int | None = None  # after which it falls silent
 
     @property
     def endings(self) -> set[bytes]:

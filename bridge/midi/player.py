@@ -20,12 +20,11 @@ _RESTARTING = "the player has stopped, and is starting again. Try once more."
 
 
 class Player:
-    """Make it on a running event loop, and `close` it afterwards."""
+    """Make it on a running event loop, and `aclose` it afterwards."""
 
     def __init__(self, takes: Path, settings: MidiSettings, bpm: float, notice: Callable[[str], None]) -> None:
         self.settings, self._notice = settings, notice
         self.status = Status(Timeline(bpm=bpm))
-        self.on_status: Callable[[], None] = lambda: None
         self.listeners: list[Callable[[Heard], None]] = []
         self.takes: list[Path] = []  # that are finished
         self._folder, self._metre = takes, (4, 4)
@@ -69,7 +68,6 @@ class Player:
                 self._tell_of_ports(self.status.ports, status.ports)
                 self._stopped &= self.playing  # until the player has confirmed it
                 self.status = status
-                self.on_status()
             case ("heard", heard):
                 for listener in list(self.listeners):
                     listener(heard)
@@ -138,19 +136,24 @@ class Player:
         self._order("configure", settings)
 
     def set_metre(self, count: int, unit: int) -> None:
-        self._metre = count, unit
-        self._order("metre", self._metre)
+        if (count, unit) != self._metre:
+            self._metre = count, unit
+            self._order("metre", self._metre)
 
     def set_tempo(self, bpm: float) -> None:
         self._order("tempo", bpm)
 
+    def news(self, loops: Mapping[int, Loop | None]) -> dict[int, Loop | None]:
+        """Those that it has not been given. To give one again would cut its notes short."""
+        return {lane: loop for lane, loop in loops.items() if loop != self._loops.get(lane)}
+
     def cue(self, loops: Mapping[int, Loop | None], quantum: int = 1) -> None:
-        """Those that are new to their lanes take over at the next multiple of `quantum` ticks."""
-        if news := {lane: loop for lane, loop in loops.items() if loop != self._loops.get(lane)}:
-            self._loops |= news
-            for loop in filter(None, news.values()):
+        """They take over at the next multiple of `quantum` ticks."""
+        if loops:
+            self._loops |= loops
+            for loop in filter(None, loops.values()):
                 self._endings[loop.port] |= loop.endings
-            self._order("cue", news, quantum)
+            self._order("cue", loops, quantum)
 
     def mute(self, lane: int, muted: bool) -> None:
         if muted != self._muted.get(lane, False):
@@ -205,7 +208,7 @@ class Player:
         await asyncio.to_thread(take.export, self._take)
         return self._take if self._take.exists() else None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._closing = True
         self._watch.cancel()
         await self._child.close(patience=60)  # a take of many hours takes that long to write

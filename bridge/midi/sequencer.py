@@ -44,7 +44,11 @@ class _Lane:
         if not self.loop or not self.loop.events:
             return math.inf
         rounds, index = divmod(self.sent, len(self.loop.events))
-        return rounds * self.loop.ticks + self.loop.events[index].tick
+        return (
+            math.inf
+            if rounds >= (self.loop.rounds or math.inf)
+            else rounds * self.loop.ticks + self.loop.events[index].tick
+        )
 
 
 class Sequencer:

@@ -6,7 +6,7 @@ A line of the journal is a tick, a lane and a message in hexadecimal. A meta mes
 import os
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -119,14 +119,11 @@ def export(path: Path) -> bool:
     """Bring a take's MIDI file up to date with its journal, if it has one that is newer."""
     journal = path.with_suffix(JOURNAL)
     with suppress(FileNotFoundError):
-        if not path.exists() or path.stat().st_mtime <= journal.stat().st_mtime:
+        if not path.exists() or path.stat().st_mtime < journal.stat().st_mtime:
             return bool(_write(journal.read_bytes(), path))
     return False
 
 
-def recover(folder: Path, recovered: Callable[[Path], None]) -> None:
+def recover(folder: Path) -> list[Path]:
     """After a power cut or a killed player. The journals stay, since one may belong to a player that still runs."""
-    for journal in sorted(folder.glob(f"*{JOURNAL}")):
-        if not (path := journal.with_suffix(".mid")).exists() or path.stat().st_mtime < journal.stat().st_mtime:
-            export(path)
-            recovered(path)
+    return [path for journal in sorted(folder.glob(f"*{JOURNAL}")) if export(path := journal.with_suffix(".mid"))]

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from evo.melody.chords import Bar, key_of, parse_chords
-from evo.melody.frame import NO_LOCKS, Frame, Locks
+from evo.melody.frame import Frame
+from evo.melody.harmony import Follows
 from evo.melody.keys import Key, parse_key
 from evo.melody.line import tonic_near
+from evo.melody.locks import NO_LOCKS, Locks
 from evo.melody.metre import MOST_BARS, Metre
 from evo.melody.performance import Playing
 from evo.melody.phrase import tree_of
@@ -30,6 +32,7 @@ class Wishes:
     metre: Metre | None = None
     playing: Mapping[str, Any] = field(default_factory=dict)  # those of Playing's fields that were asked for
     phrase: Tune | None = None
+    follows: Follows = "key"  # of the phrase: a bass line that was written over one chord goes on moving with them
     amount: float = DEFAULT_AMOUNT
     locks: Locks = NO_LOCKS
     liked: tuple[Tune, ...] = ()
@@ -87,7 +90,7 @@ def _start(tune: Tune, metre: Metre, bars: int | None) -> int:
     return first - (first - opening.start) % opening.metre.ticks % metre.ticks
 
 
-def _laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Section]:
+def laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Section]:
     """In one metre. A phrase shorter than the bars asked for goes round again."""
     metre = wishes.likely_metre
     notes = tune.notes.copy()
@@ -134,12 +137,12 @@ def _keys(notes: Notes, tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple
 
 def _varying(tune: Tune, style: Style | None, wishes: Wishes) -> Brief:
     remarks: list[str] = []
-    notes, section = _laid_out(tune, wishes, remarks)
+    notes, section = laid_out(tune, wishes, remarks)
     own, key = _keys(notes, tune, wishes, remarks)
     pitches = notes["pitch"]
     low, high = _with_room(int(pitches.min()), round(pitches.mean()), int(pitches.max()))
     compass = low, tonic_near(own, pitches.mean()), high
-    frame = Frame(section.metre, section.bars, compass, "key", notes, wishes.locks)
+    frame = Frame(section.metre, section.bars, compass, wishes.follows, notes, wishes.locks)
     style = style or Style.learn(tune.name, [Tune(tune.name, notes, (section,), own, tune.bpm)]).open_to_quoting()
     feel = {"bpm": tune.bpm, "swing": tune.swing, "swing_unit": tune.swing_unit}
     playing = Playing(**{**feel, **wishes.playing, "key": str(key)})

@@ -1,6 +1,7 @@
 """Chord symbols and progressions, as musicians spell them."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import product
 
@@ -13,6 +14,8 @@ LONGEST = 2000  # letters in a progression
 _NATURAL = {1: 0, 2: 2, 3: 4, 4: 5, 5: 7, 6: 9, 7: 10, 9: 2, 11: 5, 13: 9}  # semitones above the root
 _QUALITIES: dict[tuple[int, ...], str] = {(4, 7): "", (3, 7): "m", (3, 6): "dim", (4, 8): "aug"}
 _QUALITIES |= {(4, 7, 11): "maj7", (4, 7, 10): "7", (3, 7, 10): "m7", (3, 6, 10): "m7b5", (3, 6, 9): "dim7"}
+_HELD_QUALITIES = {(5, 7): "sus4", (2, 7): "sus2", (4, 7, 9): "6", (3, 7, 9): "m6", (5, 7, 10): "7sus4"}
+_HELD_QUALITIES |= {(2, 4, 7): "add9", (2, 4, 7, 10): "9", (2, 4, 7, 11): "maj9", (2, 3, 7, 10): "m9"}
 _MAJOR = r"(?i:major|maj|ma(?!dd))|M|Δ|∆|△|\^"
 _SYMBOL = re.compile(
     rf"(?P<root>(?i:{ROOT}))\(?"
@@ -103,6 +106,30 @@ def parse_chords(text: str) -> tuple[Bar, ...]:
     return tuple(bars)
 
 
+def spelt(bars: Iterable[Bar]) -> str:
+    return "".join(f"| {' '.join(chord.name if chord else 'N.C.' for chord in bar)} " for bar in bars) + "|"
+
+
+def chord_held(notes: Collection[int], key: Key) -> str:
+    """The symbol for the keys that a player holds. One alone stands for the key's own triad on it."""
+    bass, held, scale = min(notes) % 12, {note % 12 for note in notes}, _seven_notes(key)
+
+    def misfit(choice: tuple[int, tuple[int, ...]]) -> tuple[float, ...]:
+        root, steps = choice
+        tones = {root, *((root + step) % 12 for step in steps)}
+        unheld = tones - held
+        return len(held - tones), len(unheld), root != bass, len(unheld - set(scale))
+
+    qualities = _QUALITIES | _HELD_QUALITIES
+    root, steps = min(product(sorted(held), qualities), key=misfit)
+    return _spelt_root(root, key) + qualities[steps] + f"/{_spelt_root(bass, key)}" * (bass != root)
+
+
+def _spelt_root(tone: int, key: Key) -> str:
+    flattest = min(max(key.sharps - 5, -7), 0)  # twelve fifths from here spell roots as the key would
+    return Key.signed((7 * tone - flattest) % 12 + flattest, minor=False).root
+
+
 def _seven_notes(key: Key) -> list[int]:
     """The pitch classes that its chords are made of, from the tonic."""
     scale = key.scale if len(key.classes) == 7 else MODES["minor" if key.minor else "major"][0]
@@ -112,12 +139,11 @@ def _seven_notes(key: Key) -> list[int]:
 def transposed(text: str, old: Key, new: Key) -> str:
     """The same chords on the same degrees of another key. One mode's own triads and sevenths become the other's."""
     before, after = _seven_notes(old), _seven_notes(new)
-    flattest = min(max(new.sharps - 5, -7), 0)  # twelve fifths from here spell roots as the new key would
 
     def moved(root: re.Match[str]) -> str:
         tone = pitch_class(root[0].capitalize())
         tone = after[before.index(tone)] if tone in before else tone + new.tonic - old.tonic
-        return Key.signed((7 * tone - flattest) % 12 + flattest, minor=False).root
+        return _spelt_root(tone, new)
 
     def name(chord: Chord) -> str:
         symbol = chord.name

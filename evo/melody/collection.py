@@ -30,7 +30,7 @@ class Collection:
             changes.setdefault("key", self.performer.playing.key)  # chords alone never transpose what was played
         return replace(self, performer=replace(self.performer, playing=self.performer.playing.changed(**changes)))
 
-    def record(self, run: Run, lane: int) -> None:
+    def record(self, run: Run, lane: int, search: int | None = None) -> None:
         """Only the map's elites and the loops are kept: the rest took microseconds each to find."""
         settings = {
             "style": self.style,
@@ -41,7 +41,7 @@ class Collection:
             "loops": self.loops.serials.tolist(),
         }
         kept = (self.map.all_elites() + self.loops).distinct()
-        search = run.add_search(lane, [], KIND, settings, self.map.axes, kept.genomes.dtype)
+        search = run.add_search(lane, [], KIND, settings, self.map.axes, kept.genomes.dtype, search=search)
         run.record(search, kept, self.map, self.evaluations, self.seconds, self.loops.serials.tolist())
 
     @classmethod
@@ -52,9 +52,7 @@ class Collection:
         kept = replace(
             saved.elites, genomes=saved.elites.genomes.reshape(len(saved.elites), len(frame.form.stops), -1, 4)
         )
-        elite_map = EliteMap(saved.axes, settings["axes"])
-        elite_map.add(kept)
-        elite_map.visits[:] = saved.visits
+        elite_map = replace(saved, elites=kept).map()
         loops = kept[np.array([kept.serials.tolist().index(serial) for serial in settings["loops"]], np.intp)]
         performer = Performer(frame, Playing(**settings["playing"]))
         return cls(settings["style"], performer, settings["seed"], elite_map, loops, saved.evaluations, saved.seconds)

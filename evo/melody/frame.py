@@ -9,20 +9,11 @@ import numpy as np
 from evo.errors import UserError
 from evo.melody.harmony import Follows
 from evo.melody.line import Pulse, pulse_of
+from evo.melody.locks import NO_LOCKS, Locks
 from evo.melody.metre import Metre, parse_metre
 from evo.melody.tree import Form, form_of
 from evo.melody.tune import NOTE, Notes
 from evo.names import counted
-
-
-@dataclass(frozen=True)
-class Locks:
-    rhythm: bool = False
-    pitches: bool = False
-    bars: tuple[int, ...] = ()  # from 1
-
-
-NO_LOCKS = Locks()
 
 
 @dataclass(frozen=True)

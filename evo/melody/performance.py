@@ -74,7 +74,8 @@ class Performer:
             height = USUAL_HEIGHT if frame.phrase is None else frame.phrase["pitch"].mean() - frame.compass[1]
             tonic = tonic_near(key, (low + high) / 2, height)
         chords = _chords_by_beat(self.playing.chords, frame)
-        return Harmony(key, tonic, chords, low, high, frame.follows, frame.pulse, frame.form.pitch_free)
+        free = frame.form.pitch_free | (frame.follows != "key")  # a lock on a bass line holds its degrees of the chord
+        return Harmony(key, tonic, chords, low, high, frame.follows, frame.pulse, free)
 
     def line(self, tree: Tree) -> Line:
         """As written: on the grid, with no feel."""

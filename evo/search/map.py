@@ -13,6 +13,9 @@ from evo.search.individuals import Floats, Indices, Individuals
 SIDE = 20
 CELLS = SIDE * SIDE
 
+Region = tuple[int, int, int, int]
+"""The cells at two opposite corners, each across and then up."""
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -117,6 +120,18 @@ class EliteMap:
         """The holder of each filled cell on the shown axes."""
         slots = self._grid * CELLS + np.arange(CELLS)
         return self._holders[slots[np.isfinite(self._errors[slots])]]
+
+    def nearest(self, across: float, up: float) -> Individuals:
+        """The elite of a cell, or if it is empty, of the nearest that is not."""
+        elites = self.elites()
+        return elites[np.lexsort((elites.errors, np.hypot(*(self.cells(elites.descriptors) - [across, up]).T)))[:1]]
+
+    def cell_of(self, serial: int | None) -> tuple[int, int] | None:
+        """Where an individual is on the shown axes, if it holds a cell for any."""
+        if not self._holders or not (found := self._holders[np.flatnonzero(self._holders.serials == serial)[:1]]):
+            return None
+        across, up = self.cells(found.descriptors)[0].tolist()
+        return across, up
 
     def all_elites(self) -> Individuals:
         """Everyone who holds a cell for some pair of axes."""

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from evo.search.individuals import Breeder, Floats, Genomes, Individuals
-from evo.search.map import EliteMap
+from evo.search.map import EliteMap, Region
 from evo.search.selection import nsga2_order, tournaments
 
 POPULATION = 200
@@ -102,6 +102,19 @@ class MapElites(Method):
 
     def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
         return self.map.elites()
+
+
+class Focus(MapElites):
+    """Only the elites of a region breed, or while it has few, those nearest to it."""
+
+    def __init__(self, breeder: Breeder, elite_map: EliteMap, rng: Generator, region: Region) -> None:
+        super().__init__(breeder, elite_map, rng)
+        self._middle, self._reach = np.add(region[:2], region[2:]) / 2, abs(np.subtract(region[:2], region[2:])) / 2
+
+    def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
+        elites = self.map.elites()
+        outside = np.maximum(abs(self.map.cells(elites.descriptors) - self._middle) - self._reach, 0).sum(axis=1)
+        return elites[outside <= np.sort(outside)[:ELITES][-1]]
 
 
 class Crowding(Method):

@@ -1,9 +1,10 @@
 """The choices that define a match. Quick to import, so that a command line can list them."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+KIND = "sound"  # of search, in a run file
 DAW_RATE = 44100
 DEFAULT_SECONDS = 20
 DEFAULT_PATIENCE = 20_000
@@ -33,6 +34,16 @@ class Settings:
     rate: int = DAW_RATE
     velocity: int = 80
     seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
+
+
+@dataclass(frozen=True)
+class Steering:
+    locks: Mapping[int, int] = field(default_factory=dict)  # values, by their place in the parameter table
+    parent: Sequence[int] = ()  # the patch that is being bred from
+    focus: tuple[int, int, int, int] | None = None  # a region of the map
+
+
+UNSTEERED = Steering()
 
 
 def default_limits(method: str) -> dict[str, float]:

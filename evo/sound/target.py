@@ -1,12 +1,14 @@
 """A sound made ready to match: trimmed, brought to pitch, and with the note that would play it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import soxr
 
 from evo.errors import UserError
 from evo.names import printable
+from evo.notes import note_name
 from evo.sound.pitch import find_pitch
 from evo.sound.recording import SECONDS, Recording, onset
 from evo.sound.release import find_hold
@@ -25,6 +27,16 @@ class Target:
     cents: int  # how sharp the recording was
     hold: float
     remarks: tuple[str, ...] = ()
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What a run file keeps beside the audio."""
+        return {name: value for name, value in vars(self).items() if name not in ("audio", "remarks")}
+
+    def __str__(self) -> str:
+        note = f"{note_name(self.key)} (MIDI {self.key})"
+        pitch = f"{note}, {self.cents:+d} cents" if self.pitched else f"unpitched, played from {note}"
+        return f"{self.name}: {pitch}, held for {self.hold:.2f} s"
 
     def at_rate(self, rate: int) -> Audio:
         return _resample(self.audio, DAW_RATE, rate)

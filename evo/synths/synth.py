@@ -46,6 +46,10 @@ class Space(Protocol):
     @property
     def size(self) -> int: ...
 
+    @property
+    def searched(self) -> Sequence[int]:
+        """The parameters that have a gene."""
+
     def decode(self, genes: NDArray[np.float32]) -> Patches: ...
 
     def encode(self, patches: Patches) -> NDArray[np.float32]: ...
@@ -59,6 +63,14 @@ class Synth:
     quickest_order: Callable[[Patches], NDArray[np.intp]]  # in which to give patches to `sketch`
     play: Engine  # what the DAW will play
     full_scale: float  # the peak of a plain, loud note
+
+
+def between(parameters: Sequence[Parameter], first: Sequence[int], second: Sequence[int], share: float) -> list[int]:
+    """A morph. Choices switch at the midpoint."""
+    return [
+        (end if share >= 0.5 else start) if parameter.choice else round(start + (end - start) * share)
+        for parameter, start, end in zip(parameters, first, second, strict=True)
+    ]
 
 
 def named(parameters: Sequence[Parameter], patch: Patches) -> dict[str, int]:

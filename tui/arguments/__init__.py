@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from evo.errors import UserError
-from tui.arguments import melody, sound
+from tui.arguments import melody, sound, stage
 
 
 class _Parser(ArgumentParser):
@@ -19,6 +19,11 @@ COMMANDS = {
     "melody": ("Grow a map of melodic loops, and write some as MIDI files.", melody.add_arguments),
     "voices": ("List the voices in a DX7 SysEx file.", sound.voices),
     "render": ("Write one WAV file for each voice in a DX7 SysEx file.", sound.render),
+    "play": ("Loop a MIDI file, in time with a DAW.", stage.play),
+    "serve": ("Run the stage with no screen, driven by OSC, MIDI and typed commands.", stage.serve),
+    "send": ("Give a command to the stage that is running.", stage.send),
+    "panic": ("Silence the stage, or every note on a MIDI port.", stage.panic),
+    "doctor": ("Try each MIDI and DAW connection, and say how to mend those that fail.", stage.doctor),
 }
 
 

@@ -10,7 +10,8 @@ from evo.melody.chords import parse_chords
 from evo.melody.keys import parse_key, plain_spelling
 from evo.melody.metre import MOST_BARS, parse_metre
 from evo.melody.thesis import settings as thesis
-from tui.arguments.values import axes, note, number, path, words
+from evo.values import words
+from tui.arguments.values import axes, note, number, path
 
 _AMOUNTS = {"barely": 0.1, "a little": 0.25, "half": 0.5, "mostly": 0.75, "wholly": 1.0}
 
@@ -53,18 +54,6 @@ def _run(text: str) -> Path:
             f"there is no folder {text!r}. If it is part of a key, chords or locks, put those in quotes"
         )
     return path(text)
-
-
-def _locks(text: str) -> list[str | int]:
-    locks: list[str | int] = []
-    for word in words(re.sub(r"(?i)\bbars?[:=]?", "", plain_spelling(text))) or [text]:
-        if word in ("rhythm", "pitch", "pitches"):
-            locks.append(word if word == "rhythm" else "pitches")
-        elif (bars := re.fullmatch(r"(\d\d?)(?:-(\d\d?))?", word)) and 0 < int(bars[1]) <= int(bars[2] or bars[1]):
-            locks += range(int(bars[1]), int(bars[2] or bars[1]) + 1)
-        else:
-            raise ArgumentTypeError(f"{word!r} is not rhythm, pitches, or bars such as 1,3-4")
-    return locks
 
 
 def _thesis(parser: ArgumentParser) -> None:
@@ -128,13 +117,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the key that it is in (default: its signature, or an estimate)",
     )
     add("--amount", type=_amount, help=f"0 to 1, or {', '.join(_AMOUNTS)} (default: {settings.DEFAULT_AMOUNT})")
-    add(
-        "--lock",
-        type=_locks,
-        action="extend",
-        metavar="WHAT",
-        help="keep its rhythm, its pitches, or bars such as 1,3-4",
-    )
+    add("--lock", action="append", metavar="WHAT", help="keep its rhythm, its pitches, or bars such as 1,3-4")
     for verb, way in (("like", "towards"), ("dislike", "away from")):
         add(f"--{verb}", type=path, nargs="+", action="extend", metavar="LOOP.mid", help=f"lean {way} these loops")
 

@@ -32,7 +32,7 @@ class VoiceSpace:
         self._mend = mend
         self._base = DEFAULTS.copy()
         self._base[[INDEX[name] for name in fixed]] = list(fixed.values())
-        self._columns = [INDEX[name] for name in curves]
+        self.searched = [INDEX[name] for name in curves]
         genes = (np.arange(RESOLUTION) + 0.5) / RESOLUTION
         values = [np.interp(genes, np.linspace(0, 1, len(curve)), curve) for curve in curves.values()]
         self._values = np.rint(values).astype(np.uint8)
@@ -40,7 +40,7 @@ class VoiceSpace:
     def decode(self, genes: NDArray[np.float32]) -> Patches:
         patches = np.tile(self._base, (len(genes), 1))
         steps = np.minimum(genes * RESOLUTION, RESOLUTION - 1).astype(np.intp)
-        patches[:, self._columns] = self._values.take(steps + RESOLUTION * np.arange(self.size))
+        patches[:, self.searched] = self._values.take(steps + RESOLUTION * np.arange(self.size))
         if self._mend:
             self._mend(patches)
         return patches
@@ -49,7 +49,7 @@ class VoiceSpace:
         """The middle of the genes that give each value. Curves must not fall."""
         middles = [
             np.searchsorted(values, column) + np.searchsorted(values, column, "right")
-            for values, column in zip(self._values, patches[:, self._columns].T, strict=True)
+            for values, column in zip(self._values, patches[:, self.searched].T, strict=True)
         ]
         return np.array(middles, np.float32).T / np.float32(2 * RESOLUTION)
 

@@ -142,6 +142,13 @@ def read(path: Path) -> Contents:
     return contents
 
 
+def fitted_name(name: str) -> str:
+    """Such as "trumpe 3,7": a long name keeps its last word, which tells it from its relatives."""
+    start, _, end = name.rpartition(" ")
+    short = f"{start[: NAME_LENGTH - len(end) - 1]} {end}"
+    return _readable(short if len(name) > NAME_LENGTH > len(end) + 1 else name)
+
+
 def _name_bytes(voice: Voice) -> bytes:
     return _readable(voice.name).ljust(NAME_LENGTH).encode()
 

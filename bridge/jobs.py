@@ -1,0 +1,150 @@
+"""The search process: slow work at low priority, each job on a thread. It keeps nothing, so its death costs little."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bridge.child import parent
+from evo.errors import UserError, explained
+from evo.search.individuals import Individuals
+from evo.search.loop import Limits
+from evo.sound.settings import Settings, Steering
+from evo.store import SavedSearch
+from evo.synths.synth import Audio, Patches
+
+if TYPE_CHECKING:
+    from evo.melody.brief import Wishes
+    from evo.sound.scoring import Scorer
+
+REPORT_EVERY = 0.2  # seconds
+FIRST_LOOPS = 0.8  # seconds of searching after which a map of loops is worth playing
+CONFIRMED_AT_ONCE = 32
+
+
+class Job:
+    """Its public methods are the kinds of job. Each imports what it needs, so that none waits for another's."""
+
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self._send = send
+        self.cancelled = False
+
+    def _scorer(self, facts: dict[str, Any], audio: Audio, settings: Settings) -> "Scorer":
+        from evo.jit import CORES
+        from evo.sound.matcher import ready_scorer
+        from evo.sound.target import Target
+
+        return ready_scorer(Target(audio=audio, **facts), settings, CORES)
+
+    def target(self, path: Path | None, settings: Settings) -> None:
+        from evo.sound import demo, recording
+        from evo.sound.matcher import axes_for
+        from evo.sound.target import prepare
+
+        target = prepare(path.stem, recording.read(path)) if path else prepare("demo", demo.struck_string())
+        with closing(self._scorer(target.facts, target.audio, settings)) as scorer:
+            self._send((target.facts, target.audio, axes_for(scorer), " ".join([f"{target}.", *target.remarks])))
+
+    def match(
+        self,
+        facts: dict[str, Any],
+        audio: Audio,
+        saved: SavedSearch,
+        steering: Steering,
+        seeds: Patches | None,
+        limits: Limits,
+    ) -> None:
+        """Sends the new holders of cells, the visits, and the counts so far."""
+        from evo.sound.matcher import Matcher
+
+        def report(found: Individuals) -> None:
+            holders = found[np.isin(found.serials, matcher.map.all_elites().serials)]
+            self._send((holders, matcher.map.visits.copy(), matcher.search.evaluations, matcher.search.seconds))
+
+        with closing(self._scorer(facts, audio, Settings(**saved.settings))) as scorer:
+            matcher = Matcher(scorer, saved, steering)
+            if seeds is not None:
+                report(matcher.seed(seeds))
+            for _ in matcher.reporting(limits, REPORT_EVERY, report):
+                if self.cancelled:
+                    return
+
+    def confirm(self, facts: dict[str, Any], audio: Audio, settings: Settings, elites: Individuals) -> None:
+        """Sends them back with the errors that Dexed's engine gives."""
+        with closing(self._scorer(facts, audio, settings)) as scorer:
+            for start in range(0, len(elites), CONFIRMED_AT_ONCE):
+                if not self.cancelled:
+                    some = elites[start : start + CONFIRMED_AT_ONCE]
+                    self._send(replace(some, errors=scorer.confirm(some.genomes)[0]))
+
+    def phrase(self, path: Path) -> None:
+        from evo.melody.midi.reading import read_tune
+
+        self._send(read_tune(path))
+
+    def compose(self, style: str, wishes: "Wishes", axes: tuple[str, ...], seed: int) -> None:
+        """Sends a first collection to play, and then the finished one."""
+        from evo.melody.brief import brief_for
+        from evo.melody.composition import Composition
+        from evo.melody.library import find_source
+
+        learnt = find_source(style, None, lambda _: None).style(wishes.likely_metre) if style else None
+        composition = Composition(brief_for(learnt, wishes), seed, axes=axes)
+        shown = False
+        for _ in composition.generations():
+            if self.cancelled:
+                return
+            if not shown and (shown := composition.search.seconds >= FIRST_LOOPS):
+                self._send(deepcopy(composition.results()))
+        self._send(composition.results())
+
+
+def _give_way() -> None:
+    """To the player, the DAW and the screen. Threads inherit it. On Windows the process is started so."""
+    if sys.platform != "win32":
+        os.nice(19)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def main() -> None:
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    front = parent(inbox.put)
+    _give_way()
+    from evo.jit import on_compile
+
+    import_module("evo.sound.matcher")
+    jobs: dict[int, Job] = {}
+
+    def work(number: int, name: str, arguments: tuple[Any, ...]) -> None:
+        try:
+            getattr(jobs[number], name)(*arguments)
+            front.send(number, None)
+        except Exception as error:
+            front.send(number, UserError(explained(error)))
+        finally:
+            del jobs[number]
+
+    with on_compile(lambda: front.send(None, "Compiling for this computer, which takes up to half a minute.")):
+        for number, name, arguments in iter(inbox.get, None):
+            if name:
+                jobs[number] = Job(partial(front.send, number))
+                Thread(target=work, args=(number, name, arguments), daemon=True).start()
+            elif job := jobs.get(number):
+                job.cancelled = True
+    os._exit(0)  # without waiting for kernels, or for a compiler
+
+
+if __name__ == "__main__":
+    main()

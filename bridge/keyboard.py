@@ -1,0 +1,117 @@
+"""What a musician plays in: chords to follow, and phrases to capture after the event."""
+
+import asyncio
+import time
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bridge.midi.messages import BEAT, NOTE_OFF, NOTE_ON, Heard, Timeline
+from bridge.midi.take import Take
+from evo.errors import UserError
+from evo.melody.chords import chord_held
+from evo.melody.keys import parse_key
+from evo.melody.metre import MOST_BARS, parse_metre
+from evo.names import unused
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+SPREAD = 0.025  # seconds over which the fingers of one chord land
+GRACE = 0.15  # seconds after a beat or bar line in which a chord was still meant for it
+REST = 1.5  # bars of silence that part one phrase from the next
+EARLY = BEAT // 6  # by which a note may come before the bar that it belongs to
+
+
+@dataclass
+class _Played:
+    pitch: int
+    velocity: int
+    start: float
+    tick: float | None  # in the song, if it was playing
+    end: float | None = None
+
+
+class Keyboard:
+    def __init__(self, stage: "Stage") -> None:
+        self._stage = stage
+        self._played: deque[_Played] = deque(maxlen=2000)
+        self._held: dict[int, _Played] = {}
+
+    def hear(self, heard: Heard) -> None:
+        stage, (status, *data) = self._stage, heard.message
+        if status & 0xF0 not in (NOTE_ON, NOTE_OFF) or len(data) != 2:
+            return
+        pitch, velocity = data[0] & 127, data[1] & 127 if status & 0xF0 == NOTE_ON else 0
+        if before := self._held.pop(pitch, None):
+            before.end = heard.time
+        if velocity:
+            tick = stage.player.status.timeline.tick_at(heard.time) if stage.player.playing else None
+            self._held[pitch] = _Played(pitch, velocity, heard.time, tick)
+            self._played.append(self._held[pitch])
+        # Lifting a chord's fingers one by one changes nothing, but lifting the last chord's from this one does.
+        if stage.desk.following and (velocity or len(self._held) >= 3) and not stage.busy("chord"):
+            stage.spawn(self._settle(), "chord")
+
+    async def _settle(self) -> None:
+        await asyncio.sleep(SPREAD)
+        stage = self._stage
+        if self._held and stage.desk.following:
+            stage.held_chord = chord_held(self._held, parse_key(stage.music.key))
+            since = stage.player.tick % stage.ticks(stage.desk.quantum) * 60 / (BEAT * stage.transport.bpm)
+            stage.show(stage.music, "now" if since < GRACE else None)
+
+    def forget(self) -> None:
+        """After a panic, no key counts as held, as a note-off may have been lost."""
+        for note in self._held.values():
+            note.end = time.perf_counter()
+        self._held.clear()
+
+    def follow(self, on: bool | None = None) -> str:
+        self._stage.held_chord = ""
+        self._stage.adjust(following=not self._stage.desk.following if on is None else on)
+        return "Chords follow the keyboard." if self._stage.desk.following else "Chords are as written."
+
+    def _last_phrase(self, bars: int | None) -> list[tuple[int, int, _Played]]:
+        """Each note's start and end in ticks: of the song if it was playing, or else from the first."""
+        stage, now, bar = self._stage, time.perf_counter(), self._stage.ticks("bar")
+        last = self._played[-1]
+        line = Timeline(last.start, last.tick or 0, stage.transport.bpm)
+        spans: list[tuple[int, int, _Played]] = []
+        for note in reversed(self._played):
+            start, end = round(line.tick_at(note.start)), round(line.tick_at(note.end or now))
+            reach = ((last.tick or 0) + EARLY) // bar * bar + bar - EARLY if last.tick is not None else 0
+            if start < reach - (bars or MOST_BARS) * bar or (not bars and spans and spans[-1][0] - end > REST * bar):
+                break
+            spans.append((start, max(end, start + 1), note))
+        origin = spans[-1][0] * (last.tick is None)
+        return [(start - origin, end - origin, note) for start, end, note in reversed(spans)]
+
+    async def capture(self, lane: int, bars: int | None = None) -> str:
+        if not self._played:
+            raise UserError("nothing has been played in. Send notes to 'Ecotone In', or name a port with 'midi-in'.")
+        stage, bar, spans = self._stage, self._stage.ticks("bar"), self._last_phrase(bars)
+        if in_time := spans[-1][2].tick is not None:  # it comes round where it was played, over the same chords
+            played = (spans[-1][0] + EARLY) // bar - (spans[0][0] + EARLY) // bar + 1
+            bars = bars or 1 << (played - 1).bit_length()
+            length = bars * bar
+            starts = [max((start + EARLY) % length - EARLY, 0) for start, _, _ in spans]
+            spans = [
+                (new, min(new + end - start, length), note)
+                for new, (start, end, note) in zip(starts, spans, strict=True)
+            ]
+        path = await asyncio.to_thread(self._write, spans)
+        return await stage.melodies.phrase(lane, path, bars if in_time else None, played_along=True)
+
+    def _write(self, spans: list[tuple[int, int, _Played]]) -> Path:
+        """As it was played, so that nothing is lost, and so that it is read as any phrase is."""
+        take, metre = (
+            Take(unused(self._stage.folder / "phrases", "phrase", ".mid")),
+            parse_metre(self._stage.music.metre),
+        )
+        take.conduct(self._stage.transport.bpm, (metre.count, metre.unit), 0)
+        ons = [(start, bytes([NOTE_ON, note.pitch, note.velocity])) for start, _, note in spans]
+        for tick, message in sorted(ons + [(end, bytes([NOTE_OFF, note.pitch, 0])) for _, end, note in spans]):
+            take.add(1, message, tick)
+        return take.close() or take.path

@@ -1,0 +1,132 @@
+"""How the set stands: in words for a performer, and as values for a subscriber."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bridge import commands, doctor
+from bridge.links import spelt
+from bridge.state import LANES
+from evo.names import counted
+from evo.search.individuals import Individuals
+from evo.search.map import CELLS, SIDE, EliteMap
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+Values = dict[str, tuple[Any, ...]]
+NOWHERE = -1, -1
+
+
+def _grid(elite_map: EliteMap, elites: Individuals) -> tuple[float, ...]:
+    """Each cell's error, or -1, row by row from the bottom left."""
+    errors, (across, up) = np.full(CELLS, -1.0), elite_map.cells(elites.descriptors).T
+    errors[up * SIDE + across] = elites.errors.round(3)
+    return tuple(errors.tolist())
+
+
+class Reports:
+    def __init__(self, stage: "Stage") -> None:
+        self._stage = stage
+
+    def _position(self) -> tuple[int, int]:
+        """The bar and the beat, from 1, or zeros."""
+        stage = self._stage
+        bar, within = divmod(max(int(stage.player.tick), 0), stage.ticks("bar"))
+        return (bar + 1, within // stage.ticks("beat") + 1) if stage.player.playing else (0, 0)
+
+    def _lane_values(self, lane: int) -> Values:
+        stage, state, status = self._stage, self._stage.music.lane(lane), self._stage.player.status
+        patch, route = stage.sounds.present(lane), stage.config.lane(lane).patches
+        sounds, found = stage.sounds.shown(lane), stage.melodies.shown(lane)
+        elites = sounds.elites() if sounds else None
+        return {
+            "target": (sounds.facts["name"] if sounds else "",),
+            "searching": (int(stage.sounds.searching(lane)),),
+            "search": (sounds.evaluations, len(elites), float(elites.errors[0])) if sounds and elites else (0, 0, -1.0),
+            "axes": state.sound_axes,
+            "map": _grid(sounds.map, elites) if sounds and elites else (),
+            "cell": stage.sounds.cell(lane) or NOWHERE,
+            "patch": (patch.name, *patch.values) if patch else ("",),
+            "locks": tuple(state.locks),
+            "focus": state.focus or (),
+            "composing": (int(stage.melodies.composing(lane)),),
+            "loop-axes": state.loop_axes,
+            "loop-map": _grid(found.map, found.map.elites()) if found else (),
+            "loop-cell": (found and state.melody and found.map.cell_of(state.melody.serial)) or NOWHERE,
+            "loop": (status.loops.get(lane, ""), status.queued.get(lane, "")),
+            "amount": (state.amount,),
+            "mute": (int(lane in stage.desk.muted),),
+            "autopush": (int(lane in stage.desk.pushing),),
+            "route": (spelt(route) if route else "", stage.links.problems.get(lane, "")),
+        }
+
+    def values(self) -> Values:
+        """By their addresses under /ecotone/state."""
+        stage, music = self._stage, self._stage.music
+        values: Values = {
+            "playing": (int(stage.player.playing),),
+            "position": self._position(),
+            "tempo": (float(stage.transport.bpm),),
+            "clock": (stage.player.status.clock,),
+            "key": (music.key,),
+            "chords": (stage.chords,),
+            "follow": (int(stage.desk.following),),
+            "metre": (music.metre,),
+            "swing": (float(music.swing),),
+            "quantise": (stage.desk.quantum,),
+            "lane": (stage.desk.lane,),
+            "pins": tuple(sorted(music.pins)),
+            "undo": (stage.history[-1].label if stage.history else "",),
+        }
+        return values | {
+            f"lane/{lane}/{name}": value for lane in LANES for name, value in self._lane_values(lane).items()
+        }
+
+    def _lane_line(self, lane: int) -> str:
+        values = self._lane_values(lane)
+        (playing, queued), (route, problem), (_, cells, best) = values["loop"], values["route"], values["search"]
+        parts = {
+            f"patch {values['patch'][0]}": values["patch"][0],
+            f"{counted(cells, 'cell')}, best error {best:.3f}": cells,
+            "searching": values["searching"][0],
+            f"{len(values['locks'])} locked": values["locks"],
+            "focused": values["focus"],
+            f"loop {playing}": playing,
+            f"next {queued}": queued,
+            "composing": values["composing"][0],
+            "muted": values["mute"][0],
+            f"to {route}" + " (not answering)" * bool(problem): route,
+        }
+        return "; ".join(part for part, shown in parts.items() if shown)
+
+    async def status(self) -> str:
+        stage, music = self._stage, self._stage.music
+        status = await stage.player.ready()
+        moving = f"Playing bar {self._position()[0]}" if status.playing else "Stopped"
+        over = f" over {stage.chords}" * bool(stage.chords) + ", following the keyboard" * stage.desk.following
+        lines = [f"{moving}: {music.metre} at {stage.transport.bpm:g} bpm ({status.clock}), in {music.key}{over}"]
+        for lane in LANES:
+            if (line := self._lane_line(lane)) or lane == stage.desk.lane:
+                lines.append(f"{'>' if lane == stage.desk.lane else ' '} Lane {lane}: {line or 'empty'}")
+        if music.pins:
+            lines.append(
+                f"Pins: {', '.join(f'{number} (lane {pin.lane})' for number, pin in sorted(music.pins.items()))}"
+            )
+        return "\n".join([*lines, *dict.fromkeys(filter(None, status.ports.values()))])
+
+    async def check(self) -> str:
+        stage = self._stage
+        return "\n".join(await doctor.links(stage.config, stage.player, stage.daws))
+
+    def help(self, name: str = "") -> str:
+        if name:
+            command = commands.find(name)
+            about = dict.fromkeys(
+                f"{argument.name}: {argument.about}" for argument in command.arguments if argument.about
+            )
+            return "\n".join([f"{command.usage}: {command.purpose}", *about])
+        groups = [
+            f"{group}: {', '.join(entry.name for entry in entries)}" for group, entries in commands.GROUPS.items()
+        ]
+        return "\n".join([*groups, "'help NAME' explains one. 'lane 2 push' is for that lane alone."])

@@ -1,0 +1,60 @@
+"""The front's handle on the search process, which is started again whenever it is needed and has died."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from typing import Any
+
+from bridge.child import Child
+from evo.errors import UserError
+
+
+class SearcherEndedError(UserError):
+    pass
+
+
+class Searcher:
+    def __init__(self) -> None:
+        self.notice: Callable[[str], None] = lambda _: None
+        self._numbers = itertools.count()
+        self._jobs: dict[int, asyncio.Queue[Any]] = {}
+        self._child: Child | None = None
+        self._running()
+
+    def _running(self) -> Child:
+        self._child = self._child or Child("bridge.jobs", self._receive, urgent=False)
+        return self._child
+
+    def _receive(self, message: Any) -> None:
+        match message:
+            case None:
+                self._child = None
+                for results in self._jobs.values():
+                    results.put_nowait(SearcherEndedError("The search process has ended. What it found is kept."))
+            case (None, text):
+                self.notice(text)
+            case (number, value) if number in self._jobs:
+                self._jobs[number].put_nowait(value)
+
+    async def run(self, name: str, *arguments: object) -> AsyncGenerator[Any]:
+        """What a method of `jobs.Job` sends. Closing the iterator cancels the job."""
+        number, child = next(self._numbers), self._running()
+        self._jobs[number] = asyncio.Queue()
+        child.send(number, name, arguments)
+        try:
+            while (value := await self._jobs[number].get()) is not None:
+                if isinstance(value, UserError):
+                    raise value
+                yield value
+        finally:
+            del self._jobs[number]
+            child.send(number, "", ())
+
+    async def result(self, name: str, *arguments: object) -> Any:
+        async with aclosing(self.run(name, *arguments)) as results:
+            return await anext(results)
+
+    async def aclose(self) -> None:
+        if self._child:
+            await self._child.close(patience=0)

@@ -1,0 +1,224 @@
+"""A lane's target, its map of patches, and the ways to steer the search."""
+
+import asyncio
+from contextlib import aclosing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bridge.maps import SoundMap
+from bridge.searcher import SearcherEndedError
+from bridge.state import Patch
+from evo.errors import UserError
+from evo.names import counted
+from evo.search.loop import Limits
+from evo.search.map import SIDE, EliteMap
+from evo.search.methods import POPULATION
+from evo.sound.settings import DAW_RATE, Settings, Steering, default_limits
+from evo.synths.dx7 import sysex
+from evo.synths.dx7.voice import INDEX, PARAMETERS
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+
+def _named(part: str) -> list[str]:
+    """The parameter of this name, or else all that hold these words, such as "op1" or "eg rate"."""
+    part = " ".join(part.upper().replace("_", " ").split())
+    names = [part] if part in INDEX else [name for name in INDEX if f" {part}" in f" {name}"]
+    if not names:
+        raise UserError(f"no parameter is called {part!r}. They have Dexed's names, such as ALGORITHM or OP1 F COARSE.")
+    return names
+
+
+class Sounds:
+    def __init__(self, stage: "Stage", maps: dict[int, SoundMap]) -> None:
+        self._stage, self.maps = stage, maps
+        self._cursors: dict[int, tuple[float, float]] = {}
+
+    def shown(self, lane: int) -> SoundMap | None:
+        state = self._stage.music.lane(lane)
+        if sounds := self.maps.get(state.sounds):
+            sounds.map.shown = state.sound_axes
+        return sounds
+
+    def _map(self, lane: int, *, filled: bool = True) -> SoundMap:
+        if not (sounds := self.shown(lane)):
+            raise UserError(f"lane {lane} has no target. Give it one with 'load'.")
+        if filled and not sounds.evaluations:
+            raise UserError(f"the map of lane {lane} is still empty. Let it 'search'.")
+        return sounds
+
+    def present(self, lane: int) -> Patch | None:
+        if patch := self._stage.music.lane(lane).patch:
+            return patch
+        sounds = self.shown(lane)
+        return sounds.patch(sounds.elites()[:1]) if sounds and sounds.evaluations else None
+
+    def patch(self, lane: int) -> Patch:
+        if not (patch := self.present(lane)):
+            raise UserError(f"lane {lane} has no patch. 'load' a sound to match, or take a 'voice' from a file.")
+        return patch
+
+    def choose(self, lane: int, label: str, patch: Patch | None, *, gliding: bool = False) -> str:
+        step = self._stage.edit(lane, label, gesture=gliding or label == "select", patch=patch)
+        self._stage.links.follow(lane, step, gliding=gliding)
+        return self.patch(lane).name
+
+    # Searching
+
+    async def load(self, lane: int, path: Path | None = None) -> str:
+        stage, settings = self._stage, Settings(axes=self._stage.music.lane(lane).sound_axes)
+        with stage.claim(("load", lane)):
+            facts, audio, axes, description = await stage.searcher.result("target", path, settings)
+        sounds = SoundMap(next(stage.ids), next(stage.ids), facts, audio, settings, EliteMap(axes, settings.axes))
+        stage.archive.put(lambda run: run.add_target(lane, facts, DAW_RATE, audio, target=sounds.target))
+        await self._begin(lane, "load", sounds, patch=None, parent=(), focus=None)
+        locks = len(stage.music.lane(lane).locks)
+        return str(description) + f" Still locked: {counted(locks, 'parameter')}." * bool(locks)
+
+    async def _begin(self, lane: int, label: str, sounds: SoundMap, **changes: Any) -> None:
+        """Return once the new map has something in it."""
+        self.maps[sounds.id] = sounds
+        self._stage.archive.put(sounds.opening(lane))
+        self._stage.edit(lane, label, sounds=sounds.id, **changes)
+        self.search(lane)
+        while not sounds.evaluations and self.searching(lane) and self.shown(lane) is sounds:
+            await asyncio.sleep(0.01)
+
+    async def again(self, lane: int, label: str, patch: Patch, *, alone: bool, **changes: Any) -> None:
+        """A new map, from this patch and unless it is `alone`, from the best of the old one."""
+        sounds, seeds = self._map(lane, filled=False), np.array([patch.values], np.uint8)
+        if not alone and sounds.evaluations:
+            seeds = np.vstack([seeds, sounds.elites().genomes[: POPULATION - 1]])
+        patch = Patch(patch.name, patch.values, 0)  # the first seed
+        await self._begin(lane, label, sounds.afresh(next(self._stage.ids), seeds), patch=patch, **changes)
+
+    def searching(self, lane: int) -> bool:
+        return self._stage.busy(("search", lane))
+
+    def search(self, lane: int, seconds: float | None = None) -> None:
+        sounds = self._map(lane, filled=False)
+        limits = Limits(seconds) if seconds else Limits(**default_limits(sounds.settings.method))
+        self._stage.cancel(("confirm", lane))
+        self._stage.spawn(self._search(lane, sounds, limits), ("search", lane))
+
+    async def _search(self, lane: int, sounds: SoundMap, limits: Limits) -> None:
+        stage, state = self._stage, self._stage.music.lane(lane)
+        steering = Steering({INDEX[name]: value for name, value in state.locks.items()}, state.parent, state.focus)
+
+        async def carry_on() -> None:
+            job = sounds.facts, sounds.audio, sounds.saved(), steering, sounds.seeds, limits
+            async with aclosing(stage.searcher.run("match", *job)) as reports:
+                async for report in reports:
+                    stage.archive.put(sounds.add(*report))
+
+        try:
+            await carry_on()
+        except SearcherEndedError as error:
+            stage.notice(f"{error} Starting it again.")
+            await carry_on()
+        stage.spawn(self._confirm(lane, sounds), ("confirm", lane))
+
+    async def _confirm(self, lane: int, sounds: SoundMap) -> None:
+        elites = sounds.elites()
+        job = sounds.facts, sounds.audio, sounds.settings, elites[~np.isin(elites.serials, list(sounds.true_errors))]
+        with suppress(SearcherEndedError):
+            async with aclosing(self._stage.searcher.run("confirm", *job)) as batches:
+                async for confirmed in batches:
+                    self._stage.archive.put(sounds.confirm(confirmed))
+        best = f"best error {sounds.elites().errors[0]:.3f}"
+        self._stage.notice(f"Lane {lane} has stopped searching: {counted(len(elites), 'cell')}, {best}.")
+
+    def pause(self, lane: int) -> None:
+        sounds = self._map(lane, filled=False)
+        if self._stage.cancel(("search", lane)) and sounds.evaluations:
+            self._stage.spawn(self._confirm(lane, sounds), ("confirm", lane))
+
+    async def breed(self, lane: int) -> None:
+        patch = self.patch(lane)
+        await self.again(lane, "breed", patch, alone=True, parent=patch.values, focus=None)
+
+    def focus(self, lane: int, *corners: int) -> None:
+        """Around the chosen cell, unless two corners are given."""
+        sounds = self._map(lane)
+        if not corners:
+            across, up = self.cell(lane) or sounds.map.cells(sounds.elites().descriptors)[0].tolist()
+            corners = across - 2, up - 2, across + 2, up + 2
+        if len(corners) != 4:
+            raise UserError("a region is two corners, as in 'focus 0 10 9 19'. Give four numbers, or none.")
+        self._stage.edit(lane, "focus", focus=corners)
+        self.search(lane)
+
+    def unfocus(self, lane: int) -> None:
+        self._stage.edit(lane, "unfocus", focus=None)
+        if self.searching(lane):
+            self.search(lane)
+
+    async def lock(self, lane: int, part: str) -> str:
+        patch, before = self.patch(lane), self._stage.music.lane(lane).locks
+        locks = before | {name: patch.values[INDEX[name]] for name in _named(part)}
+        if not self.shown(lane):
+            self._stage.edit(lane, "lock", locks=locks)
+        elif locks != before:  # the old map's patches do not obey them
+            await self.again(lane, "lock", patch, alone=False, locks=locks)
+        return f"{counted(len(locks), 'parameter')} locked."
+
+    def unlock(self, lane: int, part: str = "") -> str:
+        freed = _named(part)
+        locks = {name: value for name, value in self._stage.music.lane(lane).locks.items() if name not in freed}
+        self._stage.edit(lane, "unlock", locks=locks)
+        if self.searching(lane):
+            self.search(lane)
+        return f"{counted(len(locks), 'parameter')} locked."
+
+    # Choosing
+
+    def cell(self, lane: int) -> tuple[int, int] | None:
+        """Where the patch is on the map, if it still holds a cell for any axes."""
+        sounds, patch = self.shown(lane), self.present(lane)
+        return sounds.map.cell_of(patch.serial) if sounds and patch else None
+
+    def select(self, lane: int, across: float, up: float) -> str:
+        sounds = self._map(lane)
+        patch = sounds.patch(sounds.map.nearest(across, up))
+        self._cursors[lane] = across, up
+        return patch.name if patch == self._stage.music.lane(lane).patch else self.choose(lane, "select", patch)
+
+    def _cursor(self, lane: int) -> tuple[float, float]:
+        """Two knobs keep their own places, even over empty cells."""
+        return self._cursors.get(lane) or self.cell(lane) or (SIDE / 2, SIDE / 2)
+
+    def across(self, lane: int, share: float) -> str:
+        return self.select(lane, share * (SIDE - 1), self._cursor(lane)[1])
+
+    def up(self, lane: int, share: float) -> str:
+        return self.select(lane, self._cursor(lane)[0], share * (SIDE - 1))
+
+    def best(self, lane: int) -> str:
+        self._map(lane)
+        self._cursors.pop(lane, None)
+        return self.choose(lane, "best", None)
+
+    def axes(self, lane: int, names: tuple[str, ...]) -> None:
+        """A focus is in cells, which now mean something else."""
+        self._stage.edit(lane, "axes", sound_axes=names, focus=None)
+        if self.searching(lane):
+            self.search(lane)
+
+    async def voice(self, lane: int, path: Path, number: int = 1) -> str:
+        voices = (await asyncio.to_thread(sysex.read, path)).voices
+        if number > len(voices):
+            raise UserError(f"{path} has {counted(len(voices), 'voice')}. 'ecotone voices' lists them.")
+        name, values = voices[number - 1]
+        return self.choose(lane, "voice", Patch(name, tuple(values.tolist())))
+
+    def set(self, lane: int, part: str, value: int) -> str:
+        if len(names := _named(part)) > 1:
+            raise UserError(f"{part!r} could be {names[0]}, {names[1]} or others. Give a whole name.")
+        patch, index = self.patch(lane), INDEX[names[0]]
+        if value > PARAMETERS[index].maximum:
+            raise UserError(f"{names[0]} runs from 0 to {PARAMETERS[index].maximum}.")
+        values = (*patch.values[:index], value, *patch.values[index + 1 :])
+        return self.choose(lane, f"set {names[0]}", Patch(patch.name.removesuffix("*") + "*", values), gliding=True)

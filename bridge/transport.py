@@ -1,0 +1,92 @@
+"""What belongs to the whole set: the clock, the key and the chords."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from bridge import loops
+from bridge.midi.messages import FASTEST, SLOWEST, Sync
+from bridge.state import Quantum
+from evo.errors import UserError
+from evo.melody.chords import parse_chords
+from evo.melody.keys import Key
+from evo.melody.metre import MOST_BARS, Metre
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+
+def switched(lanes: frozenset[int], lane: int, on: bool | None) -> frozenset[int]:
+    """None turns it over."""
+    return lanes ^ {lane} if on is None else lanes | {lane} if on else lanes - {lane}
+
+
+class Transport:
+    def __init__(self, stage: "Stage") -> None:
+        self._stage = stage
+
+    @property
+    def bpm(self) -> float:
+        """A followed tempo wobbles, and is not ours to keep."""
+        own = self._stage.config.midi.sync == "internal"
+        return self._stage.desk.bpm if own else round(self._stage.player.status.timeline.bpm, 1)
+
+    def play(self, bar: int = 1) -> str:
+        self._stage.player.play((bar - 1) * self._stage.ticks("bar"))
+        return "It plays whenever the DAW does." * (self._stage.config.midi.sync == "midi")
+
+    def stop(self) -> None:
+        self._stage.player.stop()
+
+    def panic(self) -> None:
+        self._stage.player.stop(panic=True)
+        self._stage.keyboard.forget()
+
+    def tempo(self, bpm: float) -> None:
+        if self._stage.config.midi.sync == "midi":
+            raise UserError("the tempo follows MIDI clock. Change it in the DAW, or 'sync internal'.")
+        self._stage.adjust(bpm=min(max(bpm, SLOWEST), FASTEST))
+        self._stage.player.set_tempo(self._stage.desk.bpm)
+
+    def sync(self, source: Sync) -> None:
+        self._stage.adjust(bpm=self.bpm)
+        self._stage.configure({("midi", "sync"): source})
+        if source == "internal":
+            self.tempo(self.bpm)
+
+    def send_clock(self, on: bool | None = None) -> str:
+        self._stage.configure({("midi", "send_clock"): not self._stage.config.midi.send_clock if on is None else on})
+        return "On." if self._stage.config.midi.send_clock else "Off."
+
+    def latency(self, milliseconds: float) -> None:
+        self._stage.configure({("midi", "latency"): milliseconds})
+
+    def quantise(self, quantum: Quantum) -> None:
+        self._stage.adjust(quantum=quantum)
+
+    def lane(self, number: int) -> None:
+        self._stage.adjust(lane=number)
+
+    def mute(self, lane: int, on: bool | None = None) -> str:
+        self._stage.adjust(muted=switched(self._stage.desk.muted, lane, on))
+        return f"Lane {lane} is {'muted' if lane in self._stage.desk.muted else 'not muted'}."
+
+    def _harmonise(self, **change: str) -> str:
+        music = self._stage.music
+        playing = loops.playing_of(music, music.chords).changed(**change)
+        self._stage.change(min(change), structs.replace(music, key=playing.key, chords=playing.chords))
+        return f"{playing.key}: {playing.chords or 'no chords'}"
+
+    def key(self, key: Key) -> str:
+        return self._harmonise(key=str(key))
+
+    def chords(self, chords: str = "") -> str:
+        if len(parse_chords(chords)) > MOST_BARS:
+            raise UserError(f"those are more than {MOST_BARS} bars of chords. Group them, as in 'Am F | C G'.")
+        return self._harmonise(chords=chords.strip())
+
+    def metre(self, metre: Metre) -> None:
+        self._stage.change("metre", structs.replace(self._stage.music, metre=str(metre)))
+
+    def swing(self, percent: float) -> None:
+        self._stage.change("swing", structs.replace(self._stage.music, swing=percent), gesture=True)

@@ -1,0 +1,62 @@
+"""`ecotone play`"""
+
+import asyncio
+import math
+from argparse import Namespace
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+import platformdirs
+
+from bridge.midi import take
+from bridge.midi.file import read_piece
+from bridge.midi.messages import BEAT, MidiSettings
+from bridge.midi.player import Player
+from evo.errors import UserError
+from evo.jit import on_compile
+from evo.melody.metre import QUARTER
+from evo.names import counted
+from tui.connecting import ending, settings, tell
+from tui.console import say_compiling, status_line
+
+
+async def _play(options: Namespace, midi: MidiSettings) -> None:
+    with on_compile(say_compiling):
+        piece = read_piece(options.file, tempo_changes=midi.sync == "internal" and not options.bpm)
+    folder = options.out or platformdirs.user_data_path("ecotone", appauthor=False) / "takes"
+    folder.mkdir(parents=True, exist_ok=True)
+    bpm, bar = options.bpm or piece.bpm, piece.metre.ticks * BEAT // QUARTER
+    loop = replace(piece.loop, rounds=options.repeat)
+    notices: list[str] = []
+    with ending() as end:
+        async with aclosing(Player(folder, midi, bpm, notices.append)) as player:
+            status = await player.ready()
+            if problem := next(filter(None, status.ports.values()), ""):
+                raise UserError(problem)
+            player.set_metre(piece.metre.count, piece.metre.unit)
+            player.cue({1: loop})
+            player.play()
+            damage = ", from a file that is damaged or cut short" * piece.damaged
+            tell(f"{loop.name}: {counted(piece.notes, 'note')} in {loop.ticks / bar:g} bars of {piece.metre}{damage}")
+            for path in await asyncio.to_thread(take.recover, folder):
+                tell(f"Recovered {path}")
+            last = loop.ticks * (options.repeat or math.inf)
+            with suppress(OSError), status_line() as show:
+                while not end.is_set() and player.tick < last:
+                    if notices:
+                        show("")
+                        tell(notices.pop(0))
+                    status = player.status
+                    where = f"Bar {max(player.tick, 0) // bar + 1:.0f}" if status.playing else "Waiting"
+                    show(f"{where}, {status.timeline.bpm:.1f} bpm, {status.clock}. Ctrl-C stops.")
+                    await asyncio.sleep(0.02)
+    for path in player.takes:
+        tell(f"The take is {path}")
+
+
+def run(options: Namespace) -> int:
+    midi = settings(options).midi
+    if options.bpm and midi.sync == "midi":
+        raise UserError("--bpm has no effect while following MIDI clock. Leave it out, or give --sync internal.")
+    asyncio.run(_play(options, midi))
+    return 0

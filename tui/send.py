@@ -1,0 +1,27 @@
+"""`ecotone send`"""
+
+import os
+from argparse import Namespace
+
+from bridge import commands, remote
+from bridge.arguments import FILE, STYLE
+from evo.errors import UserError
+from tui.connecting import settings, tell
+
+PATIENCE = 120  # seconds; a first search compiles, and a push may wait for a long loop's end
+
+
+def run(options: Namespace) -> int:
+    words, osc = options.words or ["help"], settings(options).osc
+    call = commands.parse(words)
+    if (
+        call.words
+        and call.command.arguments
+        and (first := call.command.arguments[0]).parse in (FILE.parse, STYLE.parse)
+    ):
+        place = len(words) - len(call.words)  # the stage may be in another folder
+        words[place : None if first.rest else place + 1] = [os.fspath(call.values[0])]
+    if (answer := remote.request(osc, words, PATIENCE)) is None:
+        raise UserError(f"no stage is listening on port {osc.port}. Start 'ecotone serve' first.")
+    tell(answer)
+    return 0
