@@ -7,8 +7,8 @@ from enum import Enum, auto
 from typing import ClassVar
 
 from bridge.daws.device import Device, Values
-from bridge.daws.osc import Sockets
 from bridge.daws.route import Connection, MidiPorts, Route
+from bridge.daws.sockets import Sockets
 from evo.errors import UserError
 from evo.synths.synth import Parameter
 

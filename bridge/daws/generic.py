@@ -9,9 +9,9 @@ from functools import lru_cache
 
 from bridge.daws.adapter import Adapter, Means, Timing, Written
 from bridge.daws.device import Control, Device, Values
-from bridge.daws.osc import resolved
 from bridge.daws.packets import bundled, encoded
 from bridge.daws.route import Connection, Route
+from bridge.daws.sockets import resolved
 from evo.errors import UserError
 from evo.names import printable
 from evo.synths.synth import Parameter

@@ -1,83 +1,26 @@
 """Talking over UDP to a program that may be absent, slow or restarted."""
 
 import asyncio
-import ipaddress
 import itertools
 import re
-import socket
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from bridge.daws.packets import Message, decoded
+from bridge.daws.sockets import Socket, Sockets, resolved
 from evo.errors import UserError
 from evo.names import printable
 
 BACKLOG = 8192  # datagrams
+BINDING_PAUSES = 0, 0.1, 0.3  # another Ecotone holds the port only for a moment
 LONGEST_WAIT = 8  # times the patience, however much else a peer says
 _tokens = itertools.count(time.time_ns() // 1000 % 2**30)  # so that an earlier process's answers are stale too
 
 
 class SilenceError(UserError):
     """No answer came. What was sent may still arrive."""
-
-
-async def resolved(host: str) -> str:
-    with suppress(ValueError):
-        return str(ipaddress.IPv4Address(host))
-    try:
-        lookup = asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
-        return str((await asyncio.wait_for(lookup, 5))[0][4][0])
-    except (OSError, ValueError):
-        raise UserError(f'The host "{printable(host)}" cannot be found. Give its IPv4 address.') from None
-
-
-class Socket(asyncio.DatagramProtocol):
-    transport: asyncio.DatagramTransport
-
-    def __init__(self) -> None:
-        self.inboxes: dict[asyncio.Queue[bytes], str] = {}  # each with the host that it listens to
-        self.closed = asyncio.Event()
-
-    def datagram_received(self, data: bytes, addr: tuple[str | Any, int]) -> None:
-        for inbox, host in self.inboxes.items():
-            if (addr[0] == host or (_local(host) and _local(addr[0]))) and not inbox.full():
-                inbox.put_nowait(data)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()
-
-
-def _local(host: str) -> bool:
-    return host.startswith("127.")
-
-
-class Sockets:
-    """DAWs reply to fixed ports, some to the same one. A port is held only while an answer is awaited."""
-
-    def __init__(self) -> None:
-        self._open: dict[tuple[str, int], Socket] = {}
-        self._opening = asyncio.Lock()
-
-    async def bound(self, host: str, port: int) -> Socket:
-        address = "127.0.0.1" if _local(host) else "0.0.0.0", port
-        async with self._opening:
-            if (old := self._open.get(address)) and not old.transport.is_closing():
-                return old
-            if old:
-                await old.closed.wait()
-            transport, new = await asyncio.get_running_loop().create_datagram_endpoint(Socket, local_addr=address)
-            with suppress(OSError):  # Ardour describes a plug-in in a burst, with a datagram for each parameter
-                transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
-            new.transport, self._open[address] = transport, new
-            return new
-
-    def close(self) -> None:
-        while self._open:
-            with suppress(RuntimeError):  # the loop has gone already
-                self._open.popitem()[1].transport.abort()
 
 
 @dataclass
@@ -132,13 +75,7 @@ class Link:
     @asynccontextmanager
     async def _listening(self) -> AsyncIterator[Talk]:
         host = await resolved(self.host)
-        try:
-            bound, borrowed = await self.sockets.bound(host, self.reply_port), True
-        except OSError:
-            if not self.may_reply_to_sender:
-                raise UserError(self._taken) from None
-            # This one stays open, since Ardour keeps a control surface for each port that it has heard from.
-            bound, borrowed = await self.sockets.bound(host, 0), False
+        bound, borrowed = await self._socket(host)
         self._crowded_out = not borrowed
         talk = Talk(bound.transport, (host, self.port))
         bound.inboxes[talk.inbox] = host
@@ -149,6 +86,17 @@ class Link:
             if borrowed and not bound.inboxes:
                 bound.transport.close()
 
+    async def _socket(self, host: str) -> tuple[Socket, bool]:
+        """One to listen on, and whether it has the reply port."""
+        for pause in BINDING_PAUSES:
+            await asyncio.sleep(pause)
+            with suppress(OSError):
+                return await self.sockets.bound(host, self.reply_port), True
+            if self.may_reply_to_sender:
+                # This one stays open, since Ardour keeps a control surface for each port that it has heard from.
+                return await self.sockets.bound(host, 0), False
+        raise UserError(self._taken)
+
     @property
     def _taken(self) -> str:
         return (
@@ -158,7 +106,7 @@ class Link:
 
     def silence(self) -> SilenceError:
         where = f"{self.peer} does not answer from {printable(self.host)}:{self.port} to port {self.reply_port}."
-        return SilenceError(f"{where} {self._taken if self._crowded_out else self.cures}")
+        return SilenceError(f"{where} {self.cures}" + f" {self._taken}" * self._crowded_out)
 
     async def exchange(
         self, datagrams: Iterable[bytes], marker: Callable[[int], bytes], marks: Callable[[Message, int], bool]
