@@ -50,6 +50,18 @@ def ardour(tracks=("Bass", "Keys"), *, replies_to_sender=False):
     OSC is switched on, and otherwise as Ardour comes: it listens on 3819 and replies to 8000.
     """
     need("ardour7-lua")
+    # At about one start in ten, two of Ardour's threads speak to JACK at once, and JACK hangs up.
+    for _ in range(6):
+        with _started(tracks, replies_to_sender) as (process, log):
+            ports = subprocess.run(["jack_lsp"], capture_output=True, text=True).stdout.splitlines()
+            if process.poll() is None and {MASTER, *map(midi_input, tracks)} <= set(ports):
+                yield process
+                return
+    raise AssertionError(log)
+
+
+@contextmanager
+def _started(tracks, replies_to_sender):
     with tempfile.TemporaryDirectory() as name, open(f"{name}/log", "w") as log:
         home = Path(name)
         _configure(home / "config/ardour7", replies_to_sender)
@@ -58,9 +70,8 @@ def ardour(tracks=("Bass", "Keys"), *, replies_to_sender=False):
         environment["ARDOUR_TRACKS"] = " ".join(tracks)
         with running("ardour7-lua", HERE / "ardour.lua", env=environment, stdout=log, stderr=log) as process:
             until(lambda: (home / "project/ready").exists() or process.poll() is not None, 60)
-            assert process.poll() is None, (home / "log").read_text()
             try:
-                yield process
+                yield process, (home / "log").read_text()
             finally:  # JACK waits ten seconds for a client that has gone without a word
                 (home / "project/quit").touch()
                 with suppress(subprocess.TimeoutExpired):
