@@ -6,6 +6,7 @@ It imports nothing slow: each command names the part of the stage that carries i
 import difflib
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -36,6 +37,14 @@ class Command:
     @property
     def usage(self) -> str:
         return " ".join([self.name, *map(str, self.arguments)])
+
+    @property
+    def about(self) -> list[str]:
+        """What its arguments may be."""
+        names = defaultdict(list)
+        for argument in self.arguments:
+            names[argument.about].append(argument.name)
+        return [f"{', '.join(which)}: {about}" for about, which in names.items() if about]
 
 
 def _lane(name: str, action: str, purpose: str, *arguments: Argument, costly: bool = False) -> Command:
@@ -211,3 +220,15 @@ def split(line: str) -> list[str]:
         return shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
     except ValueError:
         raise UserError("a quote is not closed. Put double quotes around a name that has an apostrophe.") from None
+
+
+def reference() -> str:
+    """The tables of docs/commands.md."""
+    lines = []
+    for group, entries in GROUPS.items():
+        lines += [f"### {group}", "", "| Command | For | Does |", "|---|---|---|"]
+        for command in entries:
+            text = " ".join([command.purpose, *(f"{about}." for about in command.about)]).replace("|", "\\|")
+            lines.append(f"| `{command.usage}` | {'a lane' if command.on_lane else 'the set'} | {text} |")
+        lines.append("")
+    return "\n".join(lines)

@@ -122,10 +122,7 @@ class Reports:
     def help(self, name: str = "") -> str:
         if name:
             command = commands.find(name)
-            about = dict.fromkeys(
-                f"{argument.name}: {argument.about}" for argument in command.arguments if argument.about
-            )
-            return "\n".join([f"{command.usage}: {command.purpose}", *about])
+            return "\n".join([f"{command.usage}: {command.purpose}", *command.about])
         groups = [
             f"{group}: {', '.join(entry.name for entry in entries)}" for group, entries in commands.GROUPS.items()
         ]

@@ -53,10 +53,10 @@ def jack_name():
 
 
 @contextmanager
-def jack_server(name=None, period=512):
-    """With --sync it waits for a late client, so that no event is lost on a busy machine."""
+def jack_server(name=None, period=512, *, sync=True):
+    """With --sync it waits for a late client, so that no event is lost on a busy machine, but 5 s for a dead one."""
     need("jackd")
-    options = ["--no-realtime", "--sync", "--name", name or jack_name()]
+    options = ["--no-realtime", *["--sync"] * sync, "--name", name or jack_name()]
     with running("jackd", *options, "-d", "dummy", "-r", RATE, "-p", period, **QUIET) as server:
         subprocess.run(["jack_wait", "--wait", "--timeout", "20"], check=True, **QUIET)
         yield server

@@ -1,18 +1,22 @@
 """A real Ardour, with real instruments."""
 
 from contextlib import closing, contextmanager
+from itertools import groupby
 
 import jack
+import librosa
 import numpy as np
 import pytest
 from ardour import NEKOBI, ardour, midi_input, recorded
+from gear import staged
 from rig import RATE, jack_server, until
 from standins import connected, taken, voice
 
 from bridge.daws.daws import merged
 from bridge.daws.route import Connection, Route
 from evo.errors import UserError
-from evo.synths.dx7.voice import DEFAULTS, INDEX, PARAMETERS
+from evo.synths.dx7 import sysex
+from evo.synths.dx7.voice import DEFAULTS, INDEX, PARAMETERS, Voice
 
 BASS, KEYS = Route("ardour", "bass"), Route("ardour", "Keys", "Dexed")
 
@@ -57,6 +61,21 @@ class TestAsItComes:
     def daws(self):
         with connected(ardour=Connection(timeout=10)) as daws:
             yield daws
+
+    def test_the_stage_pushes_a_voice_and_an_evolved_melody_is_heard_at_its_pitches(self, tmp_path):
+        (tmp_path / "voice.syx").write_bytes(sysex.single(Voice("TEST", voice(5))))
+        with staged(tmp_path / "run.ecotone", settings={("daws", "ardour", "timeout"): 10}) as do:
+            assert do(f"voice {tmp_path}/voice.syx", "route ardour keys", "push") == "145 of 145 set."
+            assert "Undid push" in do("undo")
+            do(f"midi-out {midi_input('Bass')}", "compose chorale 2", "tempo 240", "play")
+            until(lambda: do.value("position")[0])
+            audio = recorded(4)
+            played = [event.message[1] for event in do.look(lambda stage: stage.loop(1, stage.music)).events]
+        frames = librosa.hz_to_midi(librosa.yin(audio, fmin=100, fmax=1200, sr=RATE, hop_length=480)).round()
+        steady = [int(pitch) for pitch, run in groupby(frames) if len(list(run)) >= 5]
+        wanted, found = (" ".join(str(pitch) for pitch, _ in groupby(line)) for line in (played, steady))
+        assert len(set(played)) > 2
+        assert wanted in found
 
     def test_tracks_and_instruments_are_listed(self, daws):
         assert daws.check(KEYS) == "Ardour answers"

@@ -1,5 +1,6 @@
 """The player's process: one thread that does all that has a deadline, and releases every note however it ends."""
 
+import faulthandler
 import gc
 import os
 import signal
@@ -21,7 +22,7 @@ from bridge.midi.messages import ACTIVE_SENSING, BEAT, SYSEX, Loop, MidiSettings
 from bridge.midi.patchbay import Patchbay
 from bridge.midi.sequencer import CLOCK_LANE, Sequencer
 from bridge.midi.system import ServerGoneError
-from bridge.midi.take import Take
+from bridge.midi.take import SAVE_EVERY, Take
 from evo.errors import UserError
 
 CLOCKS: dict[str, type[Clock]] = {"internal": Clock, "midi": MidiClock, "link": LinkClock}
@@ -30,6 +31,7 @@ LISTENING = 0.005  # between looks at the inputs
 SPIN = 0.0003  # a sleep can overrun by this much, so the end of each wait is spent awake
 ROOM = 0.004  # that housekeeping needs before the next deadline
 HEAD_START = 0.02
+CLOSING = 4  # seconds, after which the process ends regardless: libjack can hang in closing, with the GIL held
 
 now = time.perf_counter
 
@@ -154,7 +156,7 @@ class Engine:
     def _keep_saving(self) -> None:
         failing = False
         while True:
-            time.sleep(0.5)
+            time.sleep(SAVE_EVERY)
             try:
                 self._take.save()
                 failing = False
@@ -194,13 +196,13 @@ class Engine:
         try:
             self._play_on()
         finally:
-            server_gone = isinstance(sys.exception(), ServerGoneError)
             try:
                 self._sequencer.halt(now())
-                if not server_gone:
-                    self._bay.close()
             finally:
                 self._tell("take", self._take.close())
+                if not isinstance(sys.exception(), ServerGoneError):
+                    faulthandler.dump_traceback_later(CLOSING, exit=True)
+                    self._bay.close()
 
 
 def _next(inbox: SimpleQueue[Any], wait: float) -> Any:

@@ -96,5 +96,8 @@ class Patchbay:
         return due
 
     def close(self) -> None:
+        """JACK holds up its other clients if one goes without a word."""
+        self.system.drain()
         for port in self.ports:
             port.close()
+        self.system.close()

@@ -15,7 +15,7 @@ from bridge.midi.messages import Heard, Loop, MidiSettings, Status, Timeline, bo
 from evo.errors import UserError
 from evo.names import unused
 
-HUNG = 6  # seconds with no word from the player; JACK takes five to give up on a server
+HUNG = 30  # seconds with no word from the player. A stalled JACK can hold it for less, and a kill makes that worse.
 _RESTARTING = "the player has stopped, and is starting again. Try once more."
 
 
@@ -58,7 +58,7 @@ class Player:
         while True:
             await asyncio.sleep(1)
             self._quiet_seconds += 1
-            if self._quiet_seconds == HUNG * (1 if self.status.clock else 5):  # a first start may be from a cold disk
+            if self._quiet_seconds == HUNG:
                 self._child.process.kill()
 
     def _receive(self, message: Any) -> None:
@@ -204,7 +204,8 @@ class Player:
             self.listeners.remove(listener)
 
     async def export_take(self) -> Path | None:
-        """What has been played so far, up to half a second ago."""
+        """What has been played so far."""
+        await asyncio.sleep(take.SAVE_EVERY + 0.1)
         await asyncio.to_thread(take.export, self._take)
         return self._take if self._take.exists() else None
 

@@ -84,11 +84,10 @@ class Port:
         """Whatever may have been left on while it was away."""
 
     def close(self) -> None:
-        """On JACK this waits for what was sent to leave."""
         if self._client:
             with suppress(rtmidi.RtMidiError):
                 self._client.close_port()
-                self._client.delete()
+                system.discard(self._client)
         self._client, self.problem = None, "closed"
 
 

@@ -1,6 +1,7 @@
 """The computer's MIDI APIs, through python-rtmidi. mido's own ports make a new client for every listing."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +11,7 @@ import rtmidi
 from bridge.midi.messages import ACTIVE_SENSING
 from evo.errors import UserError
 
+SONG_SELECT = 0xF3  # a short message with a number in it
 VIRTUAL_OUT, VIRTUAL_IN = "Ecotone", "Ecotone In"
 _OURS = "Ecotone link"  # clients that only reach other ports, and that nobody should choose
 _NO_API = (
@@ -39,6 +41,12 @@ def client(api: str, output: bool, name: str = _OURS) -> Any:
     made = rtmidi.MidiIn(number, name, queue_size_limit=8192)
     made.ignore_types(sysex=False, timing=False, active_sense=False)
     return made
+
+
+def discard(made: Any) -> None:
+    """libjack deadlocks if a client closes while it is being told that another has."""
+    made.delete()
+    time.sleep(0.02)
 
 
 class System:
@@ -75,6 +83,22 @@ class System:
     def all_names(self, output: bool) -> list[str]:
         return [name for api in self.apis for name in self.names(api, output)]
 
+    def drain(self) -> None:
+        """Wait for what was sent to arrive. JACK drops it if its port closes first, however slow the server is."""
+        time.sleep(0.05)
+        if "jack" in self._listers:
+            listener, caller = self._listers["jack"]
+            deadline = time.monotonic() + 1.5
+            for cycle in range(4):
+                caller.send_message(call := [SONG_SELECT, cycle])
+                while (listener.get_message() or [None])[0] != call and time.monotonic() < deadline:
+                    time.sleep(0.002)
+
+    def close(self) -> None:
+        for listers in self._listers.values():
+            for lister in listers:
+                discard(lister)
+
     def _join_echo(self, listener: Any, caller: Any) -> None:
         before = set(caller.get_ports())
         listener.open_virtual_port("echo")
@@ -94,6 +118,6 @@ class System:
             with suppress(rtmidi.RtMidiError):
                 newcomer = client("jack", True)
                 if self._echo in newcomer.get_ports():
-                    newcomer.delete()
+                    discard(newcomer)
                     return
             raise ServerGoneError

@@ -15,6 +15,7 @@ from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
 from bridge.midi.messages import BEAT, NOTE_OFF, NOTE_ON, ending
 
+SAVE_EVERY = 0.25  # seconds
 JOURNAL = ".journal"
 CONDUCTOR = -1  # the lane of tempo and metre
 META = 0xFF
