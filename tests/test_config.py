@@ -135,8 +135,9 @@ def test_any_words_give_values_or_a_message(name, words):
 
 @pytest.mark.parametrize(
     ("notes", "chord"),
-    [([57, 60, 64], "Am"), ([52, 60, 67], "C/E"), ([62], "Dm"), ([59], "Bdim"), ([43, 59, 62, 65], "G7"), ([48, 55], "C"),
-     ([58, 62, 65], "Bb"), ([60, 65, 67], "Csus4"), ([57, 60, 64, 67], "Am7"), ([43, 59, 65], "G7")],
+    [([57, 60, 64], "Am"), ([52, 60, 67], "C/E"), ([62], "Dm"), ([59], "Bdim"), ([43, 59, 62, 65], "G7"),
+     ([48, 55], "C"), ([58, 62, 65], "Bb"), ([60, 65, 67], "Csus4"), ([57, 60, 64, 67], "Am7"),
+     ([43, 59, 65], "G7")],
 )  # fmt: skip
 def test_held_keys_are_named_as_a_player_would(notes, chord):
     assert chord_held(notes, Key()) == chord
