@@ -38,12 +38,12 @@ def _jumped(old: Timeline, new: Timeline, now: float) -> bool:
 class Band:
     def __init__(self, mixer: Mixer, rendered: Callable[[int, Cue], Audio | None]) -> None:
         self._mixer, self._rendered = mixer, rendered
-        self._score = Score()
+        self.score = Score()
         self._lanes: dict[int, _Lane] = {}
         self.notes = self.missed = 0
 
     def _follow(self, score: Score, now: float) -> None:
-        old, self._score, frame = self._score, score, self._mixer.frame
+        old, self.score, frame = self.score, score, self._mixer.frame
         afresh = not (old.playing and score.playing) or _jumped(old.timeline, score.timeline, now)
         for number in [number for number in self._lanes if afresh or number not in score.parts]:
             self._lanes.pop(number).release(frame)
@@ -59,12 +59,12 @@ class Band:
             lane.part, lane.next = part, max(lane.next, score.start)
 
     def _frame_of(self, tick: int, now: float) -> int:
-        return self._mixer.frame + max(round((self._score.timeline.time_of(tick) - now) * self._mixer.rate), 0)
+        return self._mixer.frame + max(round((self.score.timeline.time_of(tick) - now) * self._mixer.rate), 0)
 
     def _start_notes(self, number: int, lane: _Lane, now: float) -> None:
         due, lane.waiting = lane.waiting, []
         for cue in due:
-            if now - self._score.timeline.time_of(cue.tick) > TOO_LATE:
+            if now - self.score.timeline.time_of(cue.tick) > TOO_LATE:
                 self.missed += 1
             elif (audio := self._rendered(number, cue)) is None:
                 lane.waiting.append(cue)
@@ -78,7 +78,7 @@ class Band:
 
     def play(self, score: Score, now: float, frames: int) -> None:
         """Give the mixer all that belongs in its next block, which will be heard at `now`."""
-        if score is not self._score:
+        if score is not self.score:
             self._follow(score, now)
         for number, lane in self._lanes.items():
             start, end = lane.next, math.ceil(score.timeline.tick_at(now + frames / self._mixer.rate))

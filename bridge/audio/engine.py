@@ -24,7 +24,7 @@ from bridge.child import parent
 from evo.errors import UserError, explained
 from evo.synths.synth import Audio, Note
 
-OPENING = 1  # seconds of an audition that are rendered first; the rest joins them as they play
+OPENING = 0.5  # seconds of an audition that are rendered first; the rest joins them as they play
 BUSY, IDLE = 0.05, 1  # seconds between reports
 REHEARSING = 0.02  # between looks at the coming notes
 RETRY = 3  # between looks for a device

@@ -65,6 +65,8 @@ class Mixer:
         return bool(self._voices) or self.frame < self._quiet_from
 
     def add(self, voice: Voice) -> Voice:
+        if not self.sounding:
+            self._gain = self.volume
         self._voices.append(voice)
         return voice
 
@@ -90,13 +92,8 @@ class Mixer:
         self._gain = float(gains[-1])
         return np.asarray(block * gains, np.float32)
 
-    def mix(self, frames: int) -> Audio | None:
-        """None for silence, which must cost next to nothing."""
-        sounding, start = self.sounding, self.frame
-        self.frame += frames
-        if not sounding:
-            self._gain = self.volume
-            return None
+    def mix(self, frames: int) -> Audio:
+        start, self.frame = self.frame, self.frame + frames
         block = np.zeros(frames, np.float32)
         for voice in self._voices:
             first, last = max(voice.start, start), min(self.end_of(voice), self.frame)

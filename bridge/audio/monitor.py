@@ -27,7 +27,7 @@ class Monitor:
     @property
     def busy(self) -> bool:
         """Whether it sounds, or is about to."""
-        return self.audition is not self._taken or self.mixer.sounding or self.score.playing
+        return self.audition is not self._taken or self.score.playing or self.band.score.playing or self.mixer.sounding
 
     def _take_audition(self) -> None:
         new, old, voice, frame = self.audition, self._taken, self._voice, self.mixer.frame
@@ -42,7 +42,7 @@ class Monitor:
             self.auditions += 1
         self._taken = new
 
-    def block(self, frames: int, heard_at: float) -> Audio | None:
+    def block(self, frames: int, heard_at: float) -> Audio:
         self._take_audition()
         self.band.play(self.score, heard_at + LOOKAHEAD / self.mixer.rate, frames)
         return self.mixer.mix(frames)

@@ -1,15 +1,19 @@
 """The stream to the device, and when each of its frames is heard."""
 
 import math
+import os
+import sys
 import time
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from bridge.audio import devices
 from bridge.audio.mixer import LOOKAHEAD
 from bridge.audio.monitor import Monitor
 from evo.errors import UserError
 from evo.names import printable
-from evo.synths.synth import Audio
 
 LATENCY = 0.015  # seconds, asked of systems that let us choose
 MEMORY = 0.25  # seconds
@@ -31,15 +35,23 @@ class FrameClock:
         return min(self._older, self._newer) + frame / self._rate
 
 
+def _hurry() -> None:
+    """Put this thread before those that render, where it may be and is not already."""
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+
+
 class Output:
     def __init__(self, device: devices.Device) -> None:
         self.name = printable(device["name"])
         self.rate: int = round(device["default_samplerate"])
-        self.monitor, self._clock = Monitor(self.rate), FrameClock(self.rate)
+        self.monitor = Monitor(self.rate)
+        self._clock: FrameClock | None = None
         self.underruns = self.auditions = 0
         self.handed_at, self._called_at = 0.0, time.perf_counter()
         with devices.explained(device):
-            self._stream = devices.portaudio().OutputStream(
+            self._stream = devices.portaudio().RawOutputStream(
                 self.rate,
                 device=device["index"],
                 channels=min(device["max_output_channels"], 2),
@@ -59,14 +71,18 @@ class Output:
                 problems.append(problem)
         raise problems[0] if problems else UserError("There is no audio device, so no sound. Plug one in to hear it.")
 
-    def _fill(self, channels: Audio, frames: int, _: Any, flags: Any) -> None:
+    def _fill(self, buffer: Any, frames: int, _: Any, flags: Any) -> None:
+        """It idles with the stream running, since a stop would undo JACK's connections and delay the next note."""
         monitor, self._called_at = self.monitor, time.perf_counter()
+        if not monitor.busy:
+            buffer[:], self._clock = bytes(len(buffer)), None
+            return
+        if not self._clock:
+            self._clock = FrameClock(self.rate)
+            _hurry()
         self.underruns += flags.output_underflow
         block = monitor.block(frames, self._clock.time_of(monitor.mixer.frame, self._called_at) + self._delay)
-        if block is None:
-            channels.fill(0)
-        else:
-            channels[:] = block[:, None]
+        np.frombuffer(buffer, np.float32).reshape(frames, -1)[:] = block[:, None]
         if monitor.auditions != self.auditions:
             self.handed_at, self.auditions = time.perf_counter(), monitor.auditions
 
