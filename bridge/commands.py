@@ -18,7 +18,7 @@ from evo.errors import UserError
 from evo.melody import settings as melody
 from evo.melody.keys import parse_key
 from evo.melody.locks import parse_locks
-from evo.melody.metre import MOST_BARS, parse_metre
+from evo.melody.metre import MOST_BARS, Metre, parse_metre
 from evo.sound import settings as sound
 from evo.values import BadValueError, parse_axes
 
@@ -59,10 +59,16 @@ def _axes(descriptors: Sequence[str]) -> Argument:
     return text("AXES", lambda names: parse_axes(names, descriptors), f"two of {', '.join(descriptors)}")
 
 
+def _metre(words: str) -> Metre:
+    """In an OSC address, the stroke parts two words."""
+    return parse_metre("/".join(words.replace("/", " ").split()))
+
+
 _LANE = number("LANE", LANES[0], LANES[-1], whole=True)
 _CELL = number("X", 0, 19, whole=True), number("Y", 0, 19, whole=True)
 _SHARE, _PIN = number("AMOUNT", 0, 1), number("PIN", 1, MOST_PINS, whole=True)
 _BARS, _WHEN = optional(number("BARS", 1, MOST_BARS, whole=True)), choice("WHEN", get_args(Quantum))
+_WAY = choice("WAY", ("left", "right", "up", "down"))
 _PARAMETERS = text("NAME", about="a parameter, or words that several share, such as op1")
 _DAW, _TRACK, _DEVICE, _PORT = (optional(text(name, rest=False)) for name in ("DAW", "TRACK", "DEVICE", "PORT"))
 _CORNERS = [optional(replace(argument, name=argument.name + corner)) for corner in "12" for argument in _CELL]
@@ -72,10 +78,13 @@ GROUPS = {
     "Sounds": (
         _lane("load", "sounds.load", "Match a recording, or the demo sound.", optional(replace(FILE, rest=True)),
               costly=True),
+        _lane("trim", "sounds.trim", "Match another part of the same recording, in seconds.",
+              number("START", 0, 86400), number("LENGTH", 0.005, 86400), costly=True),
         _lane("search", "sounds.search", "Search on, for 20 s or until the error stops falling.",
               optional(number("SECONDS", 0.1, 86400)), costly=True),
         _lane("pause", "sounds.pause", "Stop searching."),
         _lane("select", "sounds.select", "Choose the patch in a cell, or in the nearest that has one.", *_CELL),
+        _lane("move", "sounds.move", "Choose the next patch that way.", _WAY),
         _lane("across", "sounds.across", "Select by one knob, from left to right.", _SHARE),
         _lane("up", "sounds.up", "Select by another, from bottom to top.", _SHARE),
         _lane("best", "sounds.best", "Choose the best match, as it improves."),
@@ -96,6 +105,9 @@ GROUPS = {
         _lane("compose", "melodies.compose", "Grow a map of loops, and choose the best.", optional(STYLE), _BARS,
               costly=True),
         _lane("loop", "melodies.select", "Choose the loop in a cell, or in the nearest that has one.", *_CELL),
+        _lane("loop-move", "melodies.move", "Choose the next loop that way.", _WAY),
+        _lane("bars", "melodies.bars", "Compose again, at another length.", replace(_BARS, optional=False),
+              costly=True),
         _lane("next", "melodies.next", "Choose the next of eight good and different loops."),
         _lane("vary", "melodies.vary", "Grow variations of the loop, and choose the best.", optional(_SHARE),
               costly=True),
@@ -112,16 +124,19 @@ GROUPS = {
     "Playing": (
         _set("play", "transport.play", "Start from the top, or a bar.", optional(number("BAR", 1, 999, whole=True))),
         _set("stop", "transport.stop", "Stop, and release every note."),
+        _set("play-stop", "transport.toggle", "Do whichever is not being done."),
         _set("panic", "transport.panic", "Stop, and silence every port that is in use."),
         _set("lane", "transport.lane", "Choose the lane that commands are for.", _LANE),
         _lane("mute", "transport.mute", "Silence the lane at once.", SWITCH),
+        _lane("drift", "drift.every", "Move to a neighbouring patch and loop every so many bars, or with 0 never.",
+              number("BARS", 0, 64, whole=True, knob=(0, 16))),
         _set("tempo", "transport.tempo", "Quarter notes a minute.", number("BPM", SLOWEST, FASTEST, knob=(60, 187))),
-        _set("key", "transport.key", "Move the loops and the chords to a key.",
+        _set("key", "transport.key", "Move the loops to a key, and the chords too unless it has the same notes.",
              text("KEY", parse_key, "as in F# dorian")),
         _set("chords", "transport.chords", "Play over chords, or over none.",
              optional(text("CHORDS", about="as in Am F | C G7"))),
         _set("follow", "keyboard.follow", "Take the chord from what a keyboard holds.", SWITCH),
-        _set("metre", "transport.metre", "Of the bar, and of new loops.", text("METRE", parse_metre, "as in 6/8")),
+        _set("metre", "transport.metre", "Of the bar, and of new loops.", text("METRE", _metre, "as in 6/8")),
         _set("swing", "transport.swing", "50 is straight, and 67 is triplets.", number("PERCENT", 50, 80)),
         _set("quantise", "transport.quantise", "When a new loop, key or chord takes over.", _WHEN),
     ),
@@ -138,8 +153,17 @@ GROUPS = {
         _lane("clip", "links.clip", "Write the loop into a free clip slot of the lane's track in Live.", costly=True),
         _set("undo", "undo", "Take back the last change to the music, or the last push."),
         _set("save", "pins.save", "Save the set and the take now, and not within a second or at the end.", costly=True),
-        _set("export", "pins.export", "Write the lanes and pins as .syx and .mid files, in the set's folder.",
-             costly=True),
+        _set("export", "pins.export",
+             "Write the lanes and pins as .syx, WAV, JSON and MIDI files, in the set's folder.", costly=True),
+    ),
+    "In the app only": (
+        _lane("hear", "hearing.hear", "Play the patch or the target once.",
+              optional(choice("WHAT", ("patch", "target")))),
+        _lane("speaker", "hearing.switch",
+              "Play the lane's loop here too. At first it is, unless it has a route or a port.", SWITCH),
+        _set("volume", "hearing.volume", "Of all that is played here.", _SHARE),
+        _lane("record", "hearing.record", "Start recording from an audio input, or end that and match it.",
+              optional(text("INPUT")), costly=True),
     ),
     "Connections": (
         _set("devices", "links.devices", "List a DAW's tracks and devices.", _DAW, costly=True),
@@ -164,6 +188,7 @@ GROUPS = {
 }
 # fmt: on
 COMMANDS = {command.name: command for group in GROUPS.values() for command in group}
+_OTHER_NAMES = {"start": "play", "bpm": "tempo", "meter": "metre", "quantize": "quantise"}
 
 
 @dataclass(frozen=True)
@@ -198,7 +223,9 @@ class Call:
 
 
 def find(name: str) -> Command:
-    if not (command := COMMANDS.get(name.lower().replace("_", "-"))):
+    if name.lower() in ("quit", "exit"):
+        raise UserError("only its own terminal can end a stage: by 'quit' or Ctrl-C there, or by a kill.")
+    if not (command := COMMANDS.get(_OTHER_NAMES.get(name.lower(), name.lower().replace("_", "-")))):
         likely = "".join(f" Did you mean {near!r}?" for near in difflib.get_close_matches(name[:40], COMMANDS, 1))
         raise UserError(f"there is no command {name[:40]!r}.{likely} 'help' lists them.")
     return command

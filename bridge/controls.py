@@ -46,7 +46,11 @@ class Controls:
 
     def forget(self, line: str) -> str:
         words = commands.split(line)
-        freed = [control for control, its in self._stage.config.controls.items() if commands.split(its) == words]
+        freed = [
+            control
+            for control, its in self._stage.config.controls.items()
+            if commands.split(its)[-len(words) :] == words
+        ]
         self._stage.configure({("controls", control): None for control in freed})
         return f"Freed {counted(len(freed), 'control')}."
 
@@ -61,8 +65,9 @@ class Controls:
         pressed = down and (kind != "cc" or level == 127 or control not in self._down)  # some pads send no release
         (self._down.add if down else self._down.discard)(control)
         if self.learning and (kind == "cc" or down):
+            before = self._stage.config.controls.get(control)
             self._stage.configure({("controls", control): self.learning})
-            self._stage.notice(f"{control} now does '{self.learning}'.")
+            self._stage.notice(f"{control} now does '{self.learning}'" + f", and not '{before}'" * bool(before) + ".")
             self.learning = ""
         elif line := self._stage.config.controls.get(control):
             self._work(control, commands.split(line), level / 127, pressed)

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from bridge.audio.speaker import Speaker
 from bridge.config import Config
 from bridge.daws.daws import Daws
 from bridge.daws.route import Route
@@ -35,6 +36,14 @@ async def _midi(config: Config, player: Player) -> list[str]:
     }
     cure = cures.get(status.clock)
     return [*lines, f"{BAD}Clock: {status.clock}. {cure}" if cure else f"{GOOD}Clock: {status.clock}"]
+
+
+async def audio(speaker: Speaker) -> str:
+    """Only the app needs it."""
+    status = await speaker.ready()
+    if status.problem:
+        return f"{UNUSED}Audio: {status.problem}"
+    return f"{GOOD}Audio: {status.device}, with {1000 * status.latency:.0f} ms of latency"
 
 
 async def _daw(daws: Daws, subject: str, route: Route, failure: str) -> list[str]:

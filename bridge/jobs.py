@@ -19,9 +19,9 @@ from bridge.child import parent
 from evo.errors import UserError, explained
 from evo.search.individuals import Individuals
 from evo.search.loop import Limits
-from evo.sound.settings import Settings, Steering
+from evo.sound.settings import DAW_RATE, Settings, Steering
 from evo.store import SavedSearch
-from evo.synths.synth import Audio, Patches
+from evo.synths.synth import Audio, Note, Patches
 
 if TYPE_CHECKING:
     from evo.melody.brief import Wishes
@@ -30,6 +30,13 @@ if TYPE_CHECKING:
 REPORT_EVERY = 0.2  # seconds
 FIRST_LOOPS = 0.8  # seconds of searching after which a map of loops is worth playing
 CONFIRMED_AT_ONCE = 32
+RELEASE = 1.5  # seconds after the note, in an exported sound
+
+
+def _played(patch: tuple[int, ...], note: Note, samples: int) -> Audio:
+    from evo.synths.dx7.synth import DX7
+
+    return next(DX7.play(np.array([patch], np.uint8), note, DAW_RATE, samples))
 
 
 class Job:
@@ -46,12 +53,14 @@ class Job:
 
         return ready_scorer(Target(audio=audio, **facts), settings, CORES)
 
-    def target(self, path: Path | None, settings: Settings) -> None:
+    def target(self, path: Path | None, start: float, length: float, settings: Settings) -> None:
         from evo.sound import demo, recording
         from evo.sound.matcher import axes_for
         from evo.sound.target import prepare
 
-        target = prepare(path.stem, recording.read(path)) if path else prepare("demo", demo.struck_string())
+        target = prepare(
+            path.stem if path else "demo", recording.read(path, start, length) if path else demo.struck_string()
+        )
         with closing(self._scorer(target.facts, target.audio, settings)) as scorer:
             self._send((target.facts, target.audio, axes_for(scorer), " ".join([f"{target}.", *target.remarks])))
 
@@ -86,6 +95,31 @@ class Job:
                 if not self.cancelled:
                     some = elites[start : start + CONFIRMED_AT_ONCE]
                     self._send(replace(some, errors=scorer.confirm(some.genomes)[0]))
+
+    def portrait(self, facts: dict[str, Any], audio: Audio, settings: Settings) -> None:
+        """A target's picture and descriptors."""
+        from evo.sound.picture import picture
+
+        with closing(self._scorer(facts, audio, settings)) as scorer:
+            self._send((picture(audio), scorer.target_descriptors))
+
+    def picture(self, patch: tuple[int, ...], note: Note, samples: int) -> None:
+        from evo.sound.picture import picture
+
+        self._send(picture(_played(patch, note, samples)))
+
+    def waves(self, files: dict[Path, tuple[tuple[int, ...], Note]]) -> None:
+        from evo.sound.recording import write_wav
+
+        for path, (patch, note) in files.items():
+            audio = _played(patch, note, round((note.hold + RELEASE) * DAW_RATE))
+            write_wav(path, audio * (0.7 / max(float(np.abs(audio).max()), 1e-3)), DAW_RATE)
+        self._send(True)
+
+    def opening(self, path: Path) -> None:
+        from evo.sound.recording import opening
+
+        self._send(opening(path))
 
     def phrase(self, path: Path) -> None:
         from evo.melody.midi.reading import read_tune

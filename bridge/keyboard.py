@@ -51,8 +51,8 @@ class Keyboard:
             self._held[pitch] = _Played(pitch, velocity, heard.time, tick)
             self._played.append(self._held[pitch])
         # Lifting a chord's fingers one by one changes nothing, but lifting the last chord's from this one does.
-        if stage.desk.following and (velocity or len(self._held) >= 3) and not stage.busy("chord"):
-            stage.spawn(self._settle(), "chord")
+        if stage.desk.following and (velocity or len(self._held) >= 3) and not stage.work.busy("chord"):
+            stage.work.spawn(self._settle(), "chord")
 
     async def _settle(self) -> None:
         await asyncio.sleep(SPREAD)
@@ -81,8 +81,8 @@ class Keyboard:
         spans: list[tuple[int, int, _Played]] = []
         for note in reversed(self._played):
             start, end = round(line.tick_at(note.start)), round(line.tick_at(note.end or now))
-            reach = ((last.tick or 0) + EARLY) // bar * bar + bar - EARLY if last.tick is not None else 0
-            if start < reach - (bars or MOST_BARS) * bar or (not bars and spans and spans[-1][0] - end > REST * bar):
+            too_old = (last.tick or 0) - start >= (bars or MOST_BARS) * bar - EARLY
+            if too_old or (not bars and spans and spans[-1][0] - end > REST * bar):
                 break
             spans.append((start, max(end, start + 1), note))
         origin = spans[-1][0] * (last.tick is None)
@@ -94,7 +94,7 @@ class Keyboard:
         stage, bar, spans = self._stage, self._stage.ticks("bar"), self._last_phrase(bars)
         if in_time := spans[-1][2].tick is not None:  # it comes round where it was played, over the same chords
             played = (spans[-1][0] + EARLY) // bar - (spans[0][0] + EARLY) // bar + 1
-            bars = bars or 1 << (played - 1).bit_length()
+            bars = bars or min(1 << (played - 1).bit_length(), MOST_BARS)
             length = bars * bar
             starts = [max((start + EARLY) % length - EARLY, 0) for start, _, _ in spans]
             spans = [

@@ -1,8 +1,6 @@
 """Where each lane's notes and patches go, and pushing the patches there."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from bridge.daws.daws import Report, merged
@@ -14,24 +12,22 @@ from bridge.transport import switched
 from evo.errors import UserError
 from evo.names import unused
 from evo.synths.dx7 import sysex
-from evo.synths.dx7.voice import PARAMETERS
+from evo.synths.dx7.voice import INDEX, PARAMETERS
 
 if TYPE_CHECKING:
     from bridge.stage import Stage, Step
 
 CHECK_EVERY = 3  # seconds
+AT_REST = 0.5  # seconds
+RETRY = "the push"
 GLIDE = 1 / 30  # seconds between the pushes of a morph
-
-
-def spelt(route: Route) -> str:
-    """As the command takes it."""
-    return " ".join(f'"{part}"' if " " in part else part for part in (route.daw, route.track, route.device) if part)
 
 
 class Links:
     def __init__(self, stage: "Stage") -> None:
         self._stage, self._daws = stage, stage.daws
         self.problems: dict[int, str] = {}  # for each lane's route, if it has been tried
+        self._ports: dict[str, str] = {}
         self._locks = {lane: asyncio.Lock() for lane in LANES}  # held while a device is being changed
         self._behind: dict[int, tuple[Step, bool]] = {}  # lanes whose patch has moved on since it was pushed
         for lane in LANES:
@@ -48,6 +44,12 @@ class Links:
         if clash := self._daws.clash(routes):
             self._stage.notice(clash)
 
+    def notice_ports(self) -> None:
+        """A synth that cannot be read may come back holding anything."""
+        ports, self._ports = self._ports, self._stage.player.status.ports
+        if any(problem and not self._ports.get(label) for label, problem in ports.items()):
+            self._daws.forget()
+
     def _watch(self, lane: int) -> None:
         async def watch(route: Route) -> None:
             while True:
@@ -55,24 +57,27 @@ class Links:
                     line, problem = await self._daws.check(route), ""
                 except UserError as error:
                     line = problem = str(error)
+                if self.problems.get(lane) and not problem:
+                    self._daws.forget()
                 if lane not in self.problems or bool(problem) != bool(self.problems[lane]):
                     self._stage.notice(f"Lane {lane}: {line}")
                 self.problems[lane] = problem
                 await asyncio.sleep(CHECK_EVERY)
 
         self.problems.pop(lane, None)
-        self._stage.cancel(("watch", lane))
+        self._stage.work.cancel(("watch", lane))
         if route := self._stage.config.lane(lane).patches:
-            self._stage.spawn(watch(route), ("watch", lane))
+            self._stage.work.spawn(watch(route), ("watch", lane))
 
     # Wiring
 
     async def devices(self, daw: str = "") -> str:
         if not daw:
             return f"Name one of: {', '.join(self._daws.names)}"
-        return "\n".join(f"route {spelt(route)}" for route in await self._daws.devices(daw)) or f"{daw} has no devices."
+        return "\n".join(f"route {route}" for route in await self._daws.devices(daw)) or f"{daw} has no devices."
 
     def route(self, lane: int, daw: str = "", track: str = "", device: str = "") -> None:
+        daw = daw if daw in self._daws.names else daw.lower()
         if daw and daw not in self._daws.names:
             raise UserError(f"there is no connection {daw!r}. Choose from {', '.join(self._daws.names)}.")
         self._stage.configure({("lanes", str(lane), "patches"): Route(daw, track, device) if daw else None})
@@ -94,32 +99,52 @@ class Links:
 
     # Pushing
 
-    async def _push(self, lane: int, when: Quantum, step: "Step | None", *, gliding: bool = False) -> Report:
+    async def _push(self, lane: int, when: Quantum, step: "Step", *, gliding: bool = False) -> Report:
+        """Until it starts to write, a newer push in the lane takes its place."""
         stage, route, patch = self._stage, self._route(lane), self._stage.sounds.patch(lane)
+        tick, task = stage.player.coming(stage.ticks(when, [lane])), asyncio.current_task()
+        assert task
+        step.pushing[task] = lane
+        try:
+            with stage.work.claim(("push", lane)) as commit:
 
-        async def moment(lead: float) -> None:
-            with stage.claim(("moment", lane)):
-                await stage.player.before(stage.ticks(when, [lane]), lead)
+                async def moment(lead: float) -> None:
+                    await stage.player.until(tick, lead)
+                    commit()
 
-        stage.cancel(("moment", lane))
-        async with self._locks[lane]:
-            name, timing = voice_of(patch).name, None if when == "now" else moment
-            report = await self._daws.push(route, PARAMETERS, patch.values, name=name, moment=timing, gliding=gliding)
-            step = step or stage.change(f"push in lane {lane}", stage.music)
+                async with self._locks[lane]:
+                    if when == "now":
+                        commit()
+                    name, timing = voice_of(patch).name, None if when == "now" else moment
+                    report = await self._daws.push(
+                        route, PARAMETERS, patch.values, name=name, moment=timing, gliding=gliding
+                    )
             step.pushes[lane] = merged(step.pushes[lane], report) if lane in step.pushes else report
-        return report
+            return report
+        finally:
+            del step.pushing[task]
 
     def _told(self, lane: int, report: Report) -> str:
         unfitted = set(report.unexposed) - set(self._stage.music.lane(lane).locks)
+        if len(report.unexposed) == len(PARAMETERS):
+            return (
+                "Nothing was pushed: the device has none of the DX7's parameters. In Live, use Configure to add them."
+            )
         offer = " 'fit' searches only what the device exposes." * bool(unfitted)
         return f"{report}." + f" It may sound different there.{offer}" * (not report.whole)
 
     async def push(self, lane: int, when: Quantum = "now", step: "Step | None" = None) -> str:
-        return self._told(lane, await self._push(lane, when, step))
+        own = step or self._stage.change(f"push in lane {lane}", self._stage.music)
+        try:
+            return self._told(lane, await self._push(lane, when, own))
+        finally:
+            if not (step or any(report.earlier.values for report in own.pushes.values())):
+                self._stage.forget(own)
 
     def autopush(self, lane: int, on: bool | None = None) -> str:
         self._route(lane)
         self._stage.adjust(pushing=switched(self._stage.desk.pushing, lane, on))
+        self.follow_search(lane)
         return (
             "Each patch is pushed as it is chosen." if lane in self._stage.desk.pushing else "Patches wait for 'push'."
         )
@@ -127,47 +152,81 @@ class Links:
     def follow(self, lane: int, step: "Step", *, gliding: bool) -> None:
         """Push the lane's patch if it is to be heard as it changes. A slow device misses some."""
         if self._stage.config.lane(lane).patches and (gliding or lane in self._stage.desk.pushing):
+            if self._behind.get(lane, (step,))[0] is not step:
+                step.overtook.add(lane)
             self._behind[lane] = step, gliding
-            if not self._stage.busy(("follow", lane)):
-                self._stage.spawn(self._catch_up(lane), ("follow", lane))
+            if not self._stage.work.busy(("follow", lane)):
+                self._stage.work.spawn(self._catch_up(lane), ("follow", lane))
+
+    def follow_search(self, lane: int) -> None:
+        """With autopush, for a patch that no command chose: a new map's best."""
+        stage = self._stage
+        if lane in stage.desk.pushing and stage.sounds.present(lane):
+            self.follow(lane, stage.change(f"push in lane {lane}", stage.music), gliding=False)
+
+    async def push_unasked(self, lane: int, when: Quantum, step: "Step", *, gliding: bool = False) -> None:
+        """With nobody to answer, only a patch that does not arrive whole is told of, and once a step."""
+        warned = lane in step.pushes and not step.pushes[lane].whole
+        report = await self._push(lane, when, step, gliding=gliding)
+        if not (report.whole or warned):
+            self._stage.notice(f"Lane {lane}: {self._told(lane, report)}")
 
     async def _catch_up(self, lane: int) -> None:
         while lane in self._behind:
             step, gliding = self._behind.pop(lane)
-            warned = lane in step.pushes and not step.pushes[lane].whole
-            report = await self._push(lane, "now", step, gliding=gliding)
-            if not (report.whole or warned):
-                self._stage.notice(f"Lane {lane}: {self._told(lane, report)}")
+            await self._stage.work.start(self.push_unasked(lane, "now", step, gliding=gliding))
             await asyncio.sleep(GLIDE)
+        if gliding and self._daws.reads_back(self._route(lane)):
+            self._stage.work.spawn(self._read_back(lane, step), ("read back", lane))
 
-    def cancel_waiting(self) -> bool:
-        return sum(self._stage.cancel(("moment", lane)) for lane in LANES) > 0
-
-    @asynccontextmanager
-    async def at_rest(self) -> AsyncIterator[None]:
-        """With no push under way, so that the last step is known whole."""
-        self._behind.clear()
-        async with AsyncExitStack() as stack:
-            for lock in self._locks.values():
-                await stack.enter_async_context(lock)
-            yield
+    async def _read_back(self, lane: int, step: "Step") -> None:
+        """The steps of a morph are not checked, but where it comes to rest is."""
+        patch = self._stage.sounds.present(lane)
+        await asyncio.sleep(AT_REST)
+        if (
+            step in self._stage.history
+            and patch == self._stage.sounds.present(lane)
+            and not self._stage.work.busy(("push", lane))
+        ):
+            self._stage.work.spawn(self.push_unasked(lane, "now", step))
 
     async def take_back(self, step: "Step") -> list[str]:
-        return [f"{await self._daws.undo(report)}." for report in step.pushes.values()]
+        stage, lines = self._stage, []
+        self._behind = {lane: behind for lane, behind in self._behind.items() if behind[0] is not step}
+        for lane in step.pushing.values():
+            stage.work.cancel(("push", lane))
+        if step.pushing:
+            await asyncio.wait(step.pushing)
+        for lane, report in step.pushes.items():
+            try:
+                async with self._locks[lane]:
+                    lines.append(f"{await self._daws.undo(report)}.")
+            except UserError as error:
+                lines.append(f"The device is as it was left: {error}")
+                if step.label != RETRY and any(value is not None for value in report.earlier.values.values()):
+                    stage.change(RETRY, stage.music).pushes[lane] = report
+                    lines.append("'undo' tries it once more.")
+        for lane in step.overtook if stage.history else ():
+            self.follow(lane, stage.history[-1], gliding=True)
+        return lines
 
     async def fit(self, lane: int) -> str:
         """What cannot be pushed cannot be read either, so the user is given a voice that makes it known."""
         sounds = self._stage.sounds
         patch = sounds.patch(lane)
         exposed = await self._daws.read(self._route(lane), PARAMETERS)
+        if not exposed:
+            raise UserError(f"{self._route(lane)} has none of the DX7's parameters. Route the lane to Dexed.")
         values = [ours if (theirs := exposed.get(index)) is None else theirs for index, ours in enumerate(patch.values)]
-        locks = {entry.name: values[index] for index, entry in enumerate(PARAMETERS) if index not in exposed}
+        hidden = {entry.name: values[index] for index, entry in enumerate(PARAMETERS) if index not in exposed}
         start, message = Patch(f"BASE {lane}", tuple(values)), f"Searching the {len(exposed)} exposed parameters."
-        if locks:
+        own = {name: values[INDEX[name]] for name in self._stage.music.lane(lane).locks}
+        if hidden:
             path = unused(self._stage.folder, f"base-{lane}", ".syx")
             await asyncio.to_thread(path.write_bytes, sysex.single(voice_of(start)))
-            message += f" The other {len(locks)} are locked. Load {path} in the device once, so that it has them too."
-        await sounds.again(lane, "fit", start, alone=False, locks=locks, parent=start.values, focus=None)
+            message += f" The other {len(hidden)} are locked. Load {path} in the device once, so that it has them too."
+        await sounds.again(lane, "fit", start, alone=False, locks=own | hidden, parent=start.values, focus=None)
+        self.follow_search(lane)
         return message
 
     async def clip(self, lane: int) -> str:

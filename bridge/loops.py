@@ -15,6 +15,7 @@ from evo.melody.collection import Collection
 from evo.melody.frame import Frame
 from evo.melody.keys import parse_key
 from evo.melody.metre import QUARTER, parse_metre
+from evo.melody.outline import Branch, branches
 from evo.melody.performance import Performer, Playing
 from evo.melody.tree import Tree
 from evo.melody.tune import FINE, NOTE, Notes, Section, Tune
@@ -31,7 +32,7 @@ def melody(found: Collection, one: Individuals) -> Melody:
     (across, up), playing = found.map.cells(one.descriptors)[0], found.performer.playing
     frame, tree = json.dumps(found.performer.frame.to_json()), one.genomes[0].astype("<i2").tobytes()
     span = playing.range and (playing.range[0], playing.range[1])
-    return Melody(f"{found.style} {across},{up}", frame, tree, span, playing.gate, int(one.serials[0]))
+    return Melody(f"{found.style} {across},{up}", frame, tree, span, playing.gate, tuple(one.descriptors[0].tolist()))
 
 
 @lru_cache(64)
@@ -41,6 +42,11 @@ def frame_of(text: str) -> Frame:
 
 def tree_of(chosen: Melody) -> Tree:
     return np.frombuffer(chosen.tree, "<i2").reshape(len(frame_of(chosen.frame).form.stops), -1, 4).copy()
+
+
+@lru_cache(16)
+def branches_of(chosen: Melody) -> Branch:
+    return branches(tree_of(chosen), frame_of(chosen.frame).form)
 
 
 def playing_of(music: Music, chords: str) -> Playing:
@@ -88,6 +94,7 @@ def warm_up(music: Music) -> None:
     melodies = [lane.melody for lane in music.lanes.values()] + [pin.melody for pin in music.pins.values()]
     if chosen := next(filter(None, melodies), None):
         perform(chosen, playing_of(music, ""))
+        branches_of(chosen)
 
 
 def phrase_of(chosen: Melody, music: Music, chords: str) -> Phrase:

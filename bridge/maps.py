@@ -1,9 +1,8 @@
 """A map of patches as the front holds it: filled by the search process, and saved as it fills."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +14,15 @@ from evo.store import Run, SavedSearch
 from evo.synths.synth import Audio, Patches
 
 Write = Callable[[Run], object]
+CURVE = 512  # points, after which every other one goes
+
+
+class Progress(NamedTuple):
+    evaluations: int
+    seconds: float
+    error: float
+    coverage: float
+    qd_score: float
 
 
 @dataclass
@@ -29,6 +37,8 @@ class SoundMap:
     seconds: float = 0
     true_errors: dict[int, float] = field(default_factory=dict)  # by serial
     seeds: Patches | None = None  # that its search has yet to start from
+    curve: list[Progress] = field(default_factory=list)
+    _elites: tuple[object, Individuals] | None = None
 
     @classmethod
     def read(cls, run: Run, search: int) -> Self:
@@ -56,8 +66,11 @@ class SoundMap:
         if found:
             self.map.add(found)
         self.map.visits[:], self.evaluations, self.seconds, self.seeds = visits, evaluations, seconds, None
-        as_it_is = deepcopy(self.map)
-        return lambda run: run.record(self.id, found, as_it_is, evaluations, seconds)
+        metrics = self.map.metrics(errors := self.elites().errors)
+        self.curve = self.curve[:: 1 + (len(self.curve) >= CURVE)]
+        self.curve.append(Progress(evaluations, seconds, float(errors[0]), metrics.coverage, metrics.qd_score))
+        elites = self.map.all_elites().serials
+        return lambda run: run.record(self.id, found, elites, visits, evaluations, seconds)
 
     def confirm(self, confirmed: Individuals) -> Write:
         self.true_errors |= zip(confirmed.serials.tolist(), confirmed.errors.tolist(), strict=True)
@@ -65,10 +78,21 @@ class SoundMap:
 
     def elites(self) -> Individuals:
         """Best first, with the errors of Dexed's engine as far as they are known."""
-        elites = self.map.elites()
-        errors = list(map(self.true_errors.get, elites.serials.tolist(), elites.errors.tolist()))
-        return replace(elites, errors=np.array(errors)).best()
+        version = self.evaluations, len(self.true_errors), self.map.shown
+        if not self._elites or self._elites[0] != version:
+            elites = self.map.elites()
+            errors = list(map(self.true_errors.get, elites.serials.tolist(), elites.errors.tolist()))
+            self._elites = version, replace(elites, errors=np.array(errors)).best()
+        return self._elites[1]
+
+    def error_of(self, patch: Patch) -> float | None:
+        """If it holds a cell."""
+        elites = self.elites()
+        same = elites.errors[(elites.genomes == patch.values).all(axis=1)] if elites else elites.errors
+        return float(same[0]) if len(same) else None
 
     def patch(self, one: Individuals) -> Patch:
         across, up = self.map.cells(one.descriptors)[0]
-        return Patch(f"{self.facts['name']} {across},{up}", tuple(one.genomes[0].tolist()), int(one.serials[0]))
+        return Patch(
+            f"{self.facts['name']} {across},{up}", tuple(one.genomes[0].tolist()), tuple(one.descriptors[0].tolist())
+        )

@@ -2,29 +2,40 @@
 
 import asyncio
 import secrets
+from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 from msgspec import structs
 
 from bridge import loops
+from bridge.midi.messages import BEAT
 from bridge.state import Melody, Music, Phrase
 from evo.errors import UserError
 from evo.melody.brief import Wishes, laid_out
 from evo.melody.collection import Collection
 from evo.melody.locks import NO_LOCKS, Locks
-from evo.melody.metre import parse_metre
+from evo.melody.metre import QUARTER, parse_metre
+from evo.melody.outline import Branch
 from evo.melody.settings import DEFAULT_BARS, DEFAULT_STYLE
 from evo.melody.tune import Section, Tune
 from evo.names import counted
+from evo.search.map import SIDE, STEPS
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
 
 REMEMBERED = 16  # likes, and dislikes
+
+
+class Score(NamedTuple):
+    notes: tuple[tuple[int, int, int], ...]  # start, length and pitch, in the player's ticks
+    beats: tuple[int, ...]  # where each starts, and last where the loop ends
+    bars: int
+    chords: tuple[str, ...]  # of each bar, if there are any
+    tree: Branch
 
 
 class Melodies:
@@ -47,8 +58,22 @@ class Melodies:
             raise UserError(f"lane {lane} has no loop. 'compose' some.")
         return melody
 
+    def score(self, lane: int) -> Score | None:
+        """The round of the chosen loop that the song is in, for a screen."""
+        stage, melody = self._stage, self._stage.music.lane(lane).melody
+        if not (melody and (loop := stage.loop(lane, stage.music))):
+            return None
+        frame, scale = loops.frame_of(melody.frame), BEAT // QUARTER
+        ticks = frame.ticks * scale
+        start = int(max(stage.player.tick, 0)) % loop.ticks // ticks * ticks
+        notes = [(tick - start, length, on[1]) for tick, on, length in loop.events if isinstance(on, bytes)]
+        chords = loops.chords_for(stage.chords, frame.bars, start // ticks * frame.bars).split("|")[1:-1]
+        beats = tuple((frame.form.starts * scale).tolist())
+        within = tuple(note for note in notes if 0 <= note[0] < ticks)
+        return Score(within, beats, frame.bars, tuple(map(str.strip, chords)), loops.branches_of(melody))
+
     def composing(self, lane: int) -> bool:
-        return self._stage.busy(("compose", lane))
+        return self._stage.work.busy(("compose", lane))
 
     def _as_heard(self, lane: int) -> Phrase:
         return loops.phrase_of(self.melody(lane), self._stage.music, self._stage.chords)
@@ -69,11 +94,14 @@ class Melodies:
             *(tuple(map(loops.tune_of, phrases)) for phrases in (state.liked, state.disliked)),
         )
 
-    async def _grow(self, lane: int, label: str, *, choose: bool = True, **changes: Any) -> str:
-        """Return with the first map. The changes take effect with it, so that one undo goes back to the last."""
+    async def _grow(self, lane: int, label: str = "", setting: Mapping[str, str] = {}, **changes: Any) -> str:
+        """Return with the first map. The changes to the lane and to the set take effect with it, as one step.
+
+        With no label, it belongs to a step that has been made, and the loop that is playing plays on.
+        """
         first: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         stage, search = self._stage, next(self._stage.ids)
-        music = stage.music.with_lane(lane, **changes)
+        music = structs.replace(stage.music, **setting).with_lane(lane, **changes)
         state, wishes = music.lane(lane), self._wishes(music, lane)
         job = state.style or DEFAULT_STYLE * (not state.phrase), wishes, state.loop_axes, secrets.randbelow(1_000_000)
 
@@ -81,10 +109,14 @@ class Melodies:
             best = loops.melody(found, found.loops[:1])
             await asyncio.to_thread(loops.warm_up, music.with_lane(lane, melody=best))
             playing = stage.music.lane(lane).melody
-            melody = structs.replace(playing, serial=None) if playing and not choose else best
-            stage.edit(lane, label, loops=search, melody=melody, **changes)
+            melody = best if label and playing == state.melody else playing  # unless another was chosen meanwhile
+            grown = structs.replace(stage.music, **setting).with_lane(lane, loops=search, melody=melody, **changes)
+            if label:
+                stage.change(f"{label} in lane {lane}", grown)
+            else:
+                stage.show(grown)
             self.maps[search] = found
-            first.set_result(f"{melody.name}: {found.performer.frame} in {music.key}")
+            first.set_result(f"{best.name}: {found.performer.frame} in {music.key}")
 
         async def grow() -> None:
             try:
@@ -100,7 +132,7 @@ class Melodies:
                 if found := self.maps.get(search):
                     stage.archive.put(lambda run: found.record(run, lane, search))
 
-        stage.spawn(grow(), ("compose", lane)).add_done_callback(lambda _: first.cancel())
+        stage.work.spawn(grow(), ("compose", lane)).add_done_callback(lambda _: first.cancel())
         return await first
 
     async def compose(self, lane: int, style: str = "", bars: int | None = None) -> str:
@@ -119,7 +151,7 @@ class Melodies:
     async def phrase(self, lane: int, path: Path, bars: int | None = None, *, played_along: bool = False) -> str:
         """In an empty set it gives the key, metre and tempo. Otherwise it takes them."""
         stage = self._stage
-        with stage.claim(("compose", lane)):
+        with stage.work.claim(("compose", lane)):
             tune: Tune = await stage.searcher.result("phrase", path)
         music = stage.music
         leading = not music.chords and not any(state.melody for state in music.lanes.values())
@@ -127,14 +159,15 @@ class Melodies:
         tune = replace(tune, sections=(Section(0, bars, metre),)) if bars else tune
         remarks: list[str] = []
         notes, section = laid_out(tune, Wishes(bars, metre), remarks)
-        if leading:
-            stage.change("the phrase's key", structs.replace(music, key=str(tune.key), metre=str(metre)))
-            if not stage.player.playing and stage.config.midi.sync == "internal":
-                stage.transport.tempo(tune.bpm)
-        key = stage.music.key if played_along else str(tune.key)
+        if leading and not stage.player.playing and stage.config.midi.sync == "internal":
+            stage.transport.tempo(tune.bpm)
+        key = music.key if played_along and not leading else str(tune.key)
         phrase = Phrase(tune.name, tuple(notes.tolist()), section.bars, str(metre), key)
-        result = await self._grow(lane, "phrase", phrase=phrase)
+        result = await self._grow(lane, "phrase", {"key": key, "metre": str(metre)} if leading else {}, phrase=phrase)
         return " ".join([f"Varying {counted(len(notes), 'note')}. {result}.", *remarks])
+
+    async def bars(self, lane: int, bars: int) -> str:
+        return await self.compose(lane, "", bars)
 
     def amount(self, lane: int, amount: float) -> None:
         self._stage.edit(lane, "amount", gesture=True, amount=amount)
@@ -143,18 +176,18 @@ class Melodies:
         self._stage.edit(lane, "keep", keep=locks)
 
     async def like(self, lane: int) -> str:
-        return await self._lean(lane, "like", liked=(*self._stage.music.lane(lane).liked, self._as_heard(lane)))
+        liked = (*self._stage.music.lane(lane).liked, self._as_heard(lane))
+        return await self._lean(lane, "like", liked=liked[-REMEMBERED:])
 
     async def dislike(self, lane: int) -> str:
         disliked = (*self._stage.music.lane(lane).disliked, self._as_heard(lane))
-        if self.shown(lane):
-            self.next(lane)
-        return await self._lean(lane, "dislike", disliked=disliked)
+        melody = self._following(lane) if self.shown(lane) else self.melody(lane)
+        return await self._lean(lane, "dislike", disliked=disliked[-REMEMBERED:], melody=melody)
 
-    async def _lean(self, lane: int, label: str, **taste: tuple[Phrase, ...]) -> str:
+    async def _lean(self, lane: int, label: str, **changes: Any) -> str:
         """It counts at once, even if another comes before the new map does."""
-        self._stage.edit(lane, label, gesture=False, **{name: phrases[-REMEMBERED:] for name, phrases in taste.items()})
-        await self._grow(lane, f"the map after a {label}", choose=False)
+        self._stage.edit(lane, label, **changes)
+        await self._grow(lane)
         return "The map has grown again to suit."
 
     # Choosing
@@ -168,15 +201,27 @@ class Melodies:
         found = self._map(lane)
         return self._choose(lane, loops.melody(found, found.map.nearest(across, up)))
 
-    def next(self, lane: int) -> str:
+    def cell(self, lane: int) -> tuple[int, int] | None:
+        found, melody = self.shown(lane), self._stage.music.lane(lane).melody
+        return found.map.cell_of(melody.descriptors) if found and melody else None
+
+    def move(self, lane: int, way: str) -> str:
+        found = self._map(lane)
+        one = found.map.neighbour(self.cell(lane) or (SIDE // 2, SIDE // 2), STEPS[way])
+        return self._choose(lane, loops.melody(found, one)) if one else ""
+
+    def _following(self, lane: int) -> Melody:
         found, playing = self._map(lane), self._stage.music.lane(lane).melody
-        (places,) = np.nonzero(found.loops.serials == (playing and playing.serial))
-        place = (places[0] + 1 if len(places) else 0) % len(found.loops)
-        return self._choose(lane, loops.melody(found, found.loops[place : place + 1]))
+        trees = [tree.astype("<i2").tobytes() for tree in found.loops.genomes]
+        place = (trees.index(playing.tree) + 1) % len(trees) if playing and playing.tree in trees else 0
+        return loops.melody(found, found.loops[place : place + 1])
+
+    def next(self, lane: int) -> str:
+        return self._choose(lane, self._following(lane))
 
     def axes(self, lane: int, names: tuple[str, ...]) -> None:
         self._stage.edit(lane, "axes", loop_axes=names)
 
     def clear(self, lane: int) -> None:
-        self._stage.cancel(("compose", lane))
+        self._stage.work.cancel(("compose", lane))
         self._stage.edit(lane, "clear", melody=None)

@@ -1,7 +1,8 @@
 """Patches and loops to come back to, and the files that they leave as."""
 
 import asyncio
-from pathlib import Path
+import json
+import shutil
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ from evo.melody.midi.writing import write_loop
 from evo.names import unused
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import PARAMETERS, Voice
-from evo.synths.synth import between
+from evo.synths.synth import between, named
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -28,6 +29,7 @@ def voice_of(patch: Patch) -> Voice:
 class Pins:
     def __init__(self, stage: "Stage") -> None:
         self._stage = stage
+        self.shares: dict[int, float] = {}  # where each lane's morph was left
 
     def _pin(self, number: int) -> Pin:
         if number not in (pins := self._stage.music.pins):
@@ -59,22 +61,25 @@ class Pins:
         """Its patch is pushed to arrive with its loop."""
         stage, pin = self._stage, self._pin(number)
         parts = {"patch": pin.patch, "melody": pin.melody}
-        kept = {name: structs.replace(part, serial=None) for name, part in parts.items() if part}
+        kept = {name: part for name, part in parts.items() if part}
         step = stage.edit(pin.lane, f"recall {number}", gesture=False, **kept)
         if pin.patch and stage.config.lane(pin.lane).patches:
             return await stage.links.push(pin.lane, stage.desk.quantum, step)
         return ""
 
+    def ends(self, lane: int) -> tuple[int, ...]:
+        return tuple(number for number, pin in self._stage.music.pins.items() if pin.lane == lane and pin.patch)[-2:]
+
     def morph(self, lane: int, share: float, *numbers: int) -> str:
         """Between the lane's last two pinned patches, unless two are named."""
-        own = [number for number, pin in self._stage.music.pins.items() if pin.lane == lane and pin.patch]
-        numbers = numbers or tuple(own[-2:])
+        numbers = numbers or self.ends(lane)
         patches = [patch for number in numbers if (patch := self._pin(number).patch)]
         if len(patches) != 2:
             raise UserError(
-                f"a morph needs two pinned patches. 'pin' two in lane {lane}, or name them: 'morph 0.5 1 2'."
+                f"a morph needs two pins with patches. 'pin' two in lane {lane}, or name them: 'morph 0.5 1 2'."
             )
         values = tuple(between(PARAMETERS, patches[0].values, patches[1].values, share))
+        self.shares[lane] = share
         name = f"{numbers[0]}>{numbers[1]} {share:.0%}"
         return self._stage.sounds.choose(lane, "morph", Patch(name, values), gliding=True)
 
@@ -93,16 +98,27 @@ class Pins:
         folder = unused(self._stage.folder, "export")
         folder.mkdir()
 
-        def write() -> Path:
+        def write() -> None:
             for name, part in parts.items():
                 if part.patch:
                     (folder / f"{name}.syx").write_bytes(sysex.single(voice_of(part.patch)))
+                    readable = {"name": part.patch.name, "parameters": named(PARAMETERS, voice_of(part.patch).patch)}
+                    (folder / f"{name}.json").write_text(json.dumps(readable, indent=1) + "\n", "utf-8")
                 if part.melody:
                     notes, bars, frame = loops.perform(part.melody, playing)
                     write_loop(folder / f"{name}.mid", notes, bars, frame.metre, parse_key(music.key), bpm)
             voices = [voice_of(pin.patch) for _, pin in sorted(music.pins.items()) if pin.patch]
             for start in range(0, len(voices), sysex.BANK_VOICES):
                 unused(folder, "pins", ".syx").write_bytes(sysex.bank(voices[start : start + sysex.BANK_VOICES]))
-            return folder
 
-        return f"Wrote {await asyncio.to_thread(write)}"
+        try:
+            await asyncio.to_thread(write)
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        note = self._stage.sounds.note
+        waves = {
+            folder / f"{name}.wav": (part.patch.values, note(part.lane)) for name, part in parts.items() if part.patch
+        }
+        await self._stage.searcher.result("waves", waves)
+        return f"Wrote {folder}"

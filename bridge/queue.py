@@ -36,7 +36,9 @@ class CommandQueue:
         try:
             command = commands.parse(words).command
             if command.name in URGENT:
-                kept = [entry for entry in self._waiting if entry.words[0] != "play"]  # it would undo the stop
+                kept = [
+                    entry for entry in self._waiting if not commands.parse(entry.words).command.name.startswith("play")
+                ]
                 self._waiting = deque(kept, MOST_WAITING)
                 return self._start(words, reply)
             if command.costly:

@@ -35,6 +35,8 @@ def _fitting(text: str) -> str:
 
 def _pressed(path: list[str], values: list[Any]) -> list[Any] | None:
     """A button sends 1 and then 0. Where the address leaves no room for that number, only the 1 is a command."""
+    if path[0] == "press":
+        return None if values and not values[0] else path[1:]
     if len(values) == 1 and isinstance(values[0], int | float):
         awaited = commands.parse(path).awaited
         if not awaited or (awaited.optional and not awaited.numeric):
@@ -59,6 +61,7 @@ class Remote(asyncio.DatagramProtocol):
 
     def datagram_received(self, data: bytes, sender: Address) -> None:
         for address, values in islice(decoded(data) if len(data) <= LARGEST else (), MOST_IN_BUNDLE):
+            self._stage.traffic.osc("in", sender[1], address, values)
             root, *path = address.rstrip("/")[1:].split("/")
             if f"/{root}" == ROOT and not (path and path[0] in OURS):
                 self._hear(address, path, [value for value in values if value is not None], sender)
@@ -71,7 +74,7 @@ class Remote(asyncio.DatagramProtocol):
                 self._errors = second, 1 + self._errors[1] * (self._errors[0] == second)
                 if self._errors[1] > MOST_ERRORS:
                     return
-                self._stage.notice[0](f"{address[:60]}: {result}")
+                self._stage.notice.log(f"{address[:60]}: {result}")
             message = encoded(f"{ROOT}/{'error' if failed else 'done'}", _fitting(address[:100]), _fitting(str(result)))
             self._send(message, *{sender: None} | self._subscribers)
 
@@ -80,7 +83,11 @@ class Remote(asyncio.DatagramProtocol):
                 self._subscribe(sender, values, wanted=path == ["subscribe"])
                 reply("")
             elif words := _pressed(path, values) if path and path != ["lane"] else path + values:
-                awaited = commands.parse(words[:-1]).awaited if path and len(values) == 1 and words != path else None
+                awaited = (
+                    commands.parse(words[:-1]).awaited
+                    if words == path + values and len(values) == 1 < len(words)
+                    else None
+                )
                 knob = awaited and awaited.numeric and not awaited.whole
                 self._stage.queue.put(words, reply, knob=(sender, address) if knob else None)
         except UserError as error:
@@ -129,8 +136,8 @@ def bind(settings: OscSettings) -> socket.socket:
 @asynccontextmanager
 async def listening(stage: "Stage", listener: socket.socket) -> AsyncIterator[None]:
     transport, remote = await asyncio.get_running_loop().create_datagram_endpoint(lambda: Remote(stage), sock=listener)
-    stage.notice.append(remote.notice)
-    stage.spawn(remote.publish())
+    stage.notice.others.append(remote.notice)
+    stage.work.spawn(remote.publish())
     with closing(transport):
         yield
 
@@ -147,7 +154,7 @@ def request(settings: OscSettings, words: Sequence[str], patience: float) -> str
             ((outcome, (_, text)),) = decoded(asker.recv(65536))
         except (TimeoutError, ValueError):
             raise UserError(
-                f"{host} port {settings.port} gives no answer. Check that Ecotone is what has it."
+                f"{host} port {settings.port} gives no answer. Another program may have it, or the stage be suspended."
             ) from None
         if outcome.endswith("error"):
             raise UserError(text)

@@ -2,14 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from bridge import commands, doctor
-from bridge.links import spelt
+from bridge.midi.messages import Cued
 from bridge.state import LANES
 from evo.names import counted
-from evo.search.individuals import Individuals
-from evo.search.map import CELLS, SIDE, EliteMap
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -18,25 +14,18 @@ Values = dict[str, tuple[Any, ...]]
 NOWHERE = -1, -1
 
 
-def _grid(elite_map: EliteMap, elites: Individuals) -> tuple[float, ...]:
-    """Each cell's error, or -1, row by row from the bottom left."""
-    errors, (across, up) = np.full(CELLS, -1.0), elite_map.cells(elites.descriptors).T
-    errors[up * SIDE + across] = elites.errors.round(3)
-    return tuple(errors.tolist())
-
-
 class Reports:
     def __init__(self, stage: "Stage") -> None:
         self._stage = stage
 
-    def _position(self) -> tuple[int, int]:
+    def position(self) -> tuple[int, int]:
         """The bar and the beat, from 1, or zeros."""
         stage = self._stage
         bar, within = divmod(max(int(stage.player.tick), 0), stage.ticks("bar"))
         return (bar + 1, within // stage.ticks("beat") + 1) if stage.player.playing else (0, 0)
 
     def _lane_values(self, lane: int) -> Values:
-        stage, state, status = self._stage, self._stage.music.lane(lane), self._stage.player.status
+        stage, state, cued = self._stage, self._stage.music.lane(lane), self._stage.player.cued.get(lane, Cued())
         patch, route = stage.sounds.present(lane), stage.config.lane(lane).patches
         sounds, found = stage.sounds.shown(lane), stage.melodies.shown(lane)
         elites = sounds.elites() if sounds else None
@@ -45,20 +34,21 @@ class Reports:
             "searching": (int(stage.sounds.searching(lane)),),
             "search": (sounds.evaluations, len(elites), float(elites.errors[0])) if sounds and elites else (0, 0, -1.0),
             "axes": state.sound_axes,
-            "map": _grid(sounds.map, elites) if sounds and elites else (),
+            "map": sounds.map.grid(elites) if sounds and elites else (),
             "cell": stage.sounds.cell(lane) or NOWHERE,
             "patch": (patch.name, *patch.values) if patch else ("",),
             "locks": tuple(state.locks),
             "focus": state.focus or (),
             "composing": (int(stage.melodies.composing(lane)),),
             "loop-axes": state.loop_axes,
-            "loop-map": _grid(found.map, found.map.elites()) if found else (),
-            "loop-cell": (found and state.melody and found.map.cell_of(state.melody.serial)) or NOWHERE,
-            "loop": (status.loops.get(lane, ""), status.queued.get(lane, "")),
+            "loop-map": found.map.grid(found.map.elites()) if found else (),
+            "loop-cell": stage.melodies.cell(lane) or NOWHERE,
+            "loop": tuple(loop.name if loop else "" for loop in cued[:2]),
             "amount": (state.amount,),
             "mute": (int(lane in stage.desk.muted),),
             "autopush": (int(lane in stage.desk.pushing),),
-            "route": (spelt(route) if route else "", stage.links.problems.get(lane, "")),
+            "drift": (stage.desk.drifting.get(lane, 0),),
+            "route": (str(route) if route else "", stage.links.problems.get(lane, "")),
         }
 
     def values(self) -> Values:
@@ -66,7 +56,7 @@ class Reports:
         stage, music = self._stage, self._stage.music
         values: Values = {
             "playing": (int(stage.player.playing),),
-            "position": self._position(),
+            "position": self.position(),
             "tempo": (float(stage.transport.bpm),),
             "clock": (stage.player.status.clock,),
             "key": (music.key,),
@@ -83,6 +73,16 @@ class Reports:
             f"lane/{lane}/{name}": value for lane in LANES for name, value in self._lane_values(lane).items()
         }
 
+    def setting(self, command: str) -> str:
+        """What a command that sets something would be given to leave it as it is."""
+        stage, lane = self._stage, self._stage.desk.lane
+        music, state = stage.music, stage.music.lane(lane)
+        settings = {"key": music.key, "chords": music.chords, "metre": music.metre, "keep": str(state.keep)}
+        numbers = {"tempo": stage.transport.bpm, "swing": music.swing, "amount": state.amount, "bars": state.bars}
+        numbers |= {"volume": stage.desk.volume, "latency": stage.config.midi.latency}
+        numbers |= {"channel": stage.config.lane(lane).channel or lane}
+        return settings.get(command, "") if numbers.get(command) is None else f"{numbers[command]:g}"
+
     def _lane_line(self, lane: int) -> str:
         values = self._lane_values(lane)
         (playing, queued), (route, problem), (_, cells, best) = values["loop"], values["route"], values["search"]
@@ -96,14 +96,14 @@ class Reports:
             f"next {queued}": queued,
             "composing": values["composing"][0],
             "muted": values["mute"][0],
-            f"to {route}" + " (not answering)" * bool(problem): route,
+            f"to {route}" + " (out of reach)" * bool(problem): route,
         }
         return "; ".join(part for part, shown in parts.items() if shown)
 
     async def status(self) -> str:
         stage, music = self._stage, self._stage.music
         status = await stage.player.ready()
-        moving = f"Playing bar {self._position()[0]}" if status.playing else "Stopped"
+        moving = f"Playing bar {self.position()[0]}" if status.playing else "Stopped"
         over = f" over {stage.chords}" * bool(stage.chords) + ", following the keyboard" * stage.desk.following
         lines = [f"{moving}: {music.metre} at {stage.transport.bpm:g} bpm ({status.clock}), in {music.key}{over}"]
         for lane in LANES:
@@ -114,6 +114,16 @@ class Reports:
                 f"Pins: {', '.join(f'{number} (lane {pin.lane})' for number, pin in sorted(music.pins.items()))}"
             )
         return "\n".join([*lines, *dict.fromkeys(filter(None, status.ports.values()))])
+
+    def farewell(self) -> str:
+        stage, path = self._stage, self._stage.archive.path
+        moved = f"{stage.folder} has no room, so it holds an older set. Keep this one somewhere safe:\n"
+        return "\n".join(
+            [
+                moved * (path.parent != stage.folder) + f"Saved {path}",
+                *(f"The take is {take}" for take in stage.player.takes),
+            ]
+        )
 
     async def check(self) -> str:
         stage = self._stage

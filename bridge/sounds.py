@@ -1,6 +1,7 @@
 """A lane's target, its map of patches, and the ways to steer the search."""
 
 import asyncio
+import math
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,15 +10,16 @@ import numpy as np
 
 from bridge.maps import SoundMap
 from bridge.searcher import SearcherEndedError
-from bridge.state import Patch
+from bridge.state import LANES, Music, Patch
 from evo.errors import UserError
 from evo.names import counted
 from evo.search.loop import Limits
-from evo.search.map import SIDE, EliteMap
+from evo.search.map import SIDE, STEPS, EliteMap
 from evo.search.methods import POPULATION
 from evo.sound.settings import DAW_RATE, Settings, Steering, default_limits
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import INDEX, PARAMETERS
+from evo.synths.synth import Note
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -61,22 +63,39 @@ class Sounds:
             raise UserError(f"lane {lane} has no patch. 'load' a sound to match, or take a 'voice' from a file.")
         return patch
 
+    def note(self, lane: int) -> Note:
+        """That shows a patch off: the target's, if there is one."""
+        sounds = self.shown(lane)
+        return Note(sounds.facts["key"], sounds.settings.velocity, sounds.facts["hold"]) if sounds else Note(60, 80, 1)
+
     def choose(self, lane: int, label: str, patch: Patch | None, *, gliding: bool = False) -> str:
         step = self._stage.edit(lane, label, gesture=gliding or label == "select", patch=patch)
         self._stage.links.follow(lane, step, gliding=gliding)
+        if not (gliding and self._stage.player.playing):  # the loop is already playing it
+            self._stage.hearing.audition(lane)
         return self.patch(lane).name
 
     # Searching
 
-    async def load(self, lane: int, path: Path | None = None) -> str:
+    async def load(self, lane: int, path: Path | None = None, start: float = 0, length: float = math.inf) -> str:
         stage, settings = self._stage, Settings(axes=self._stage.music.lane(lane).sound_axes)
-        with stage.claim(("load", lane)):
-            facts, audio, axes, description = await stage.searcher.result("target", path, settings)
+        with stage.work.claim(("load", lane)):
+            facts, audio, axes, description = await stage.searcher.result("target", path, start, length, settings)
         sounds = SoundMap(next(stage.ids), next(stage.ids), facts, audio, settings, EliteMap(axes, settings.axes))
         stage.archive.put(lambda run: run.add_target(lane, facts, DAW_RATE, audio, target=sounds.target))
-        await self._begin(lane, "load", sounds, patch=None, parent=(), focus=None)
+        await self._begin(lane, "load", sounds, patch=None, parent=(), focus=None, source=str(path or ""))
         locks = len(stage.music.lane(lane).locks)
         return str(description) + f" Still locked: {counted(locks, 'parameter')}." * bool(locks)
+
+    async def source(self, lane: int) -> Path:
+        """The recording that the target came from, or if that has gone, a copy of the target."""
+        sounds, path = self._map(lane, filled=False), Path(self._stage.music.lane(lane).source)
+        if not await asyncio.to_thread(path.is_file):
+            path = await self._stage.hearing.keep(sounds.facts["name"], sounds.audio, DAW_RATE)
+        return path
+
+    async def trim(self, lane: int, start: float, length: float) -> str:
+        return await self.load(lane, await self.source(lane), start, length)
 
     async def _begin(self, lane: int, label: str, sounds: SoundMap, **changes: Any) -> None:
         """Return once the new map has something in it."""
@@ -92,17 +111,25 @@ class Sounds:
         sounds, seeds = self._map(lane, filled=False), np.array([patch.values], np.uint8)
         if not alone and sounds.evaluations:
             seeds = np.vstack([seeds, sounds.elites().genomes[: POPULATION - 1]])
-        patch = Patch(patch.name, patch.values, 0)  # the first seed
         await self._begin(lane, label, sounds.afresh(next(self._stage.ids), seeds), patch=patch, **changes)
 
+    def steer(self, before: Music) -> None:
+        """Searches that are running take up what has changed, whether by a command or by undo."""
+        for lane in filter(self.searching, LANES):
+            old, new = before.lane(lane), self._stage.music.lane(lane)
+            if old.sounds != new.sounds:
+                self._stage.work.cancel(("search", lane))
+            elif (old.locks, old.focus, old.sound_axes) != (new.locks, new.focus, new.sound_axes):
+                self.search(lane)
+
     def searching(self, lane: int) -> bool:
-        return self._stage.busy(("search", lane))
+        return self._stage.work.busy(("search", lane))
 
     def search(self, lane: int, seconds: float | None = None) -> None:
         sounds = self._map(lane, filled=False)
         limits = Limits(seconds) if seconds else Limits(**default_limits(sounds.settings.method))
-        self._stage.cancel(("confirm", lane))
-        self._stage.spawn(self._search(lane, sounds, limits), ("search", lane))
+        self._stage.work.cancel(("confirm", lane))
+        self._stage.work.spawn(self._search(lane, sounds, limits), ("search", lane))
 
     async def _search(self, lane: int, sounds: SoundMap, limits: Limits) -> None:
         stage, state = self._stage, self._stage.music.lane(lane)
@@ -119,7 +146,7 @@ class Sounds:
         except SearcherEndedError as error:
             stage.notice(f"{error} Starting it again.")
             await carry_on()
-        stage.spawn(self._confirm(lane, sounds), ("confirm", lane))
+        stage.work.spawn(self._confirm(lane, sounds), ("confirm", lane))
 
     async def _confirm(self, lane: int, sounds: SoundMap) -> None:
         elites = sounds.elites()
@@ -130,11 +157,13 @@ class Sounds:
                     self._stage.archive.put(sounds.confirm(confirmed))
         best = f"best error {sounds.elites().errors[0]:.3f}"
         self._stage.notice(f"Lane {lane} has stopped searching: {counted(len(elites), 'cell')}, {best}.")
+        if not self._stage.music.lane(lane).patch:
+            self._stage.links.follow_search(lane)
 
     def pause(self, lane: int) -> None:
         sounds = self._map(lane, filled=False)
-        if self._stage.cancel(("search", lane)) and sounds.evaluations:
-            self._stage.spawn(self._confirm(lane, sounds), ("confirm", lane))
+        if self._stage.work.cancel(("search", lane)) and sounds.evaluations:
+            self._stage.work.spawn(self._confirm(lane, sounds), ("confirm", lane))
 
     async def breed(self, lane: int) -> None:
         patch = self.patch(lane)
@@ -153,8 +182,6 @@ class Sounds:
 
     def unfocus(self, lane: int) -> None:
         self._stage.edit(lane, "unfocus", focus=None)
-        if self.searching(lane):
-            self.search(lane)
 
     async def lock(self, lane: int, part: str) -> str:
         patch, before = self.patch(lane), self._stage.music.lane(lane).locks
@@ -169,32 +196,42 @@ class Sounds:
         freed = _named(part)
         locks = {name: value for name, value in self._stage.music.lane(lane).locks.items() if name not in freed}
         self._stage.edit(lane, "unlock", locks=locks)
-        if self.searching(lane):
-            self.search(lane)
         return f"{counted(len(locks), 'parameter')} locked."
 
     # Choosing
 
     def cell(self, lane: int) -> tuple[int, int] | None:
-        """Where the patch is on the map, if it still holds a cell for any axes."""
+        """Where the patch is on the map, if it came from one."""
         sounds, patch = self.shown(lane), self.present(lane)
-        return sounds.map.cell_of(patch.serial) if sounds and patch else None
+        return sounds.map.cell_of(patch.descriptors) if sounds and patch else None
 
     def select(self, lane: int, across: float, up: float) -> str:
         sounds = self._map(lane)
         patch = sounds.patch(sounds.map.nearest(across, up))
         self._cursors[lane] = across, up
-        return patch.name if patch == self._stage.music.lane(lane).patch else self.choose(lane, "select", patch)
+        return self.choose(lane, "select", patch)
+
+    def _sweep(self, lane: int, across: float, up: float) -> str:
+        """A knob passes through a cell in many steps."""
+        sounds = self._map(lane)
+        self._cursors[lane], patch = (across, up), sounds.patch(sounds.map.nearest(across, up))
+        return patch.name if patch == self._stage.music.lane(lane).patch else self.select(lane, across, up)
+
+    def move(self, lane: int, way: str) -> str:
+        sounds = self._map(lane)
+        one = sounds.map.neighbour(self.cell(lane) or (SIDE // 2, SIDE // 2), STEPS[way])
+        self._cursors.pop(lane, None)
+        return self.choose(lane, "select", sounds.patch(one) if one else self.patch(lane))
 
     def _cursor(self, lane: int) -> tuple[float, float]:
         """Two knobs keep their own places, even over empty cells."""
         return self._cursors.get(lane) or self.cell(lane) or (SIDE / 2, SIDE / 2)
 
     def across(self, lane: int, share: float) -> str:
-        return self.select(lane, share * (SIDE - 1), self._cursor(lane)[1])
+        return self._sweep(lane, share * (SIDE - 1), self._cursor(lane)[1])
 
     def up(self, lane: int, share: float) -> str:
-        return self.select(lane, self._cursor(lane)[0], share * (SIDE - 1))
+        return self._sweep(lane, self._cursor(lane)[0], share * (SIDE - 1))
 
     def best(self, lane: int) -> str:
         self._map(lane)
@@ -204,8 +241,6 @@ class Sounds:
     def axes(self, lane: int, names: tuple[str, ...]) -> None:
         """A focus is in cells, which now mean something else."""
         self._stage.edit(lane, "axes", sound_axes=names, focus=None)
-        if self.searching(lane):
-            self.search(lane)
 
     async def voice(self, lane: int, path: Path, number: int = 1) -> str:
         voices = (await asyncio.to_thread(sysex.read, path)).voices
@@ -218,7 +253,12 @@ class Sounds:
         if len(names := _named(part)) > 1:
             raise UserError(f"{part!r} could be {names[0]}, {names[1]} or others. Give a whole name.")
         patch, index = self.patch(lane), INDEX[names[0]]
-        if value > PARAMETERS[index].maximum:
-            raise UserError(f"{names[0]} runs from 0 to {PARAMETERS[index].maximum}.")
-        values = (*patch.values[:index], value, *patch.values[index + 1 :])
-        return self.choose(lane, f"set {names[0]}", Patch(patch.name.removesuffix("*") + "*", values), gliding=True)
+        first, last = PARAMETERS[index].first, PARAMETERS[index].first + PARAMETERS[index].maximum
+        if not first <= value <= last:
+            raise UserError(f"{names[0]} runs from {first} to {last}.")
+        values = (*patch.values[:index], value - first, *patch.values[index + 1 :])
+        if names[0] in (locks := self._stage.music.lane(lane).locks):
+            raise UserError(f"{names[0]} is locked at {locks[names[0]] + first}. Unlock it first.")
+        edited = Patch(patch.name.removesuffix("*") + "*", values, patch.descriptors)
+        self.choose(lane, f"set {names[0]}", edited, gliding=True)
+        return f"{names[0]} {value}"

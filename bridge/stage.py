@@ -8,8 +8,8 @@ import inspect
 import itertools
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Hashable, Iterator, Sequence
-from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing, asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
@@ -17,24 +17,30 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from bridge import commands, config, loops
+from bridge import commands, config, loops, sets
 from bridge.archive import Archive, Contents
+from bridge.audio.speaker import Speaker
 from bridge.config import Changes, Config
 from bridge.controls import Controls, check_controls
 from bridge.daws.daws import Daws, Report
+from bridge.drift import Drift
+from bridge.hearing import Hearing
 from bridge.keyboard import Keyboard
 from bridge.links import Links
 from bridge.melodies import Melodies
 from bridge.midi import take
 from bridge.midi.messages import BEAT, Heard, Loop
 from bridge.midi.player import Player
+from bridge.pictures import Pictures
 from bridge.pins import Pins
 from bridge.queue import CommandQueue
 from bridge.reports import Reports
 from bridge.searcher import Searcher
 from bridge.sounds import Sounds
 from bridge.state import LANES, Desk, Music, Quantum, State
+from bridge.traffic import Traffic
 from bridge.transport import Transport
+from bridge.work import Work
 from evo.errors import UserError, explained
 from evo.melody.metre import QUARTER, parse_metre
 
@@ -43,19 +49,25 @@ GESTURE = 1.5  # seconds within which moves of one knob are one step
 SAVE_EVERY = 0.5  # seconds
 
 
-@dataclass
+@dataclass(eq=False)
 class Step:
     label: str
     before: Music
     pushes: dict[int, Report] = field(default_factory=dict)  # by lane
+    pushing: dict[asyncio.Task[Any], int] = field(default_factory=dict)  # and the lane of each that is under way
+    overtook: set[int] = field(default_factory=set)  # the lanes in which an earlier step's patch was never pushed
     time: float = field(default_factory=time.monotonic)
 
 
-class Notices(list[Callable[[str], None]]):
-    """Those who are told what happens unasked. The first is the terminal."""
+@dataclass
+class Notices:
+    """Those who are told what happens unasked."""
+
+    log: Callable[[str], None]
+    others: list[Callable[[str], None]] = field(default_factory=list)
 
     def __call__(self, text: str) -> None:
-        for listener in self:
+        for listener in (self.log, *self.others):
             listener(text)
 
 
@@ -64,6 +76,7 @@ class Parts(NamedTuple):
     player: Player
     searcher: Searcher
     daws: Daws
+    speaker: Speaker | None
     notices: Notices
     config_path: Path
 
@@ -72,7 +85,7 @@ class Stage:
     """Make one with `opened`, and drive it with `do`."""
 
     def __init__(self, parts: Parts, contents: Contents, settings: Config) -> None:
-        self.archive, self.player, self.searcher, self.daws, self.notice, self.config_path = parts
+        self.archive, self.player, self.searcher, self.daws, speaker, self.notice, self.config_path = parts
         self.config = settings
         self.music, self.desk = contents.state.music, contents.state.desk
         self.folder = self.archive.path.parent
@@ -80,31 +93,41 @@ class Stage:
         self.held_chord = ""
         self.ids = itertools.count(contents.last_id + 1)
         self._first_id = contents.last_id + 1
-        self._tasks: set[asyncio.Task[Any]] = set()
-        self._claims: dict[Hashable, asyncio.Task[Any]] = {}
+        self.work = Work(lambda error: self.notice(explained(error)))
         self._unsaved_settings: dict[tuple[str, ...], Any] = {}
         self._saving = asyncio.Lock()
 
+        self.on_change: Callable[[], None] = lambda: None  # for a screen, which need not then keep looking
+        self.traffic = Traffic()
         self.queue = CommandQueue(self.do)
         self.sounds, self.melodies = Sounds(self, contents.sounds), Melodies(self, contents.loops)
         self.transport, self.pins, self.links = Transport(self), Pins(self), Links(self)
         self.keyboard, self.controls, self.reports = Keyboard(self), Controls(self), Reports(self)
+        self.hearing, self.pictures, self.drift = Hearing(self, speaker), Pictures(self), Drift(self)
         self.player.listeners.append(self._hear)
+        self.player.on_status = self._player_reported
+        self.daws.overhear(self.traffic.packet)
         self.show(self.music)
         if settings.midi.sync == "internal":
             self.transport.tempo(self.desk.bpm)
-        self.spawn(self._keep_saving())
-        self.spawn(self.queue.run())
+        self.work.spawn(self._keep_saving())
+        self.work.spawn(self.queue.run())
+
+    def _player_reported(self) -> None:
+        for port, message in self.player.status.sent:
+            self.traffic.midi("out", port, message)
+        self.links.notice_ports()
+        self.hearing.follow()
+        self.on_change()
 
     def _hear(self, heard: Heard) -> None:
+        self.traffic.midi("in", heard.port, heard.message)
         if not self.controls.hear(heard):
             self.keyboard.hear(heard)
 
-    # Commands and other work
-
     def do(self, words: Sequence[Any]) -> asyncio.Task[str]:
         """Start a command, such as ["lane", 2, "push"]. The task gives a line to show, or raises UserError."""
-        return self._started(self._do(words))
+        return self.work.start(self._do(words))
 
     async def _do(self, words: Sequence[Any]) -> str:
         try:
@@ -113,50 +136,15 @@ class Stage:
             result = attrgetter(call.command.action)(self)(*lane, *call.values)
             return str((await result if inspect.isawaitable(result) else result) or "")
         except asyncio.CancelledError:
-            return "Given up for a later command."
+            if self.work.gave_way():
+                return "Given up for a later command."
+            raise
         except UserError:
             raise
         except Exception as error:  # nothing may stop the show
             raise UserError(explained(error)) from error
-
-    def _started(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
-
-    def spawn(self, work: Coroutine[Any, Any, Any], key: Hashable = None) -> asyncio.Task[Any]:
-        """In the background, in place of any other work under that key. A failure is a notice."""
-
-        def ended(task: asyncio.Task[Any]) -> None:
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
-                self.notice(explained(error))
-
-        task = self._started(work)
-        task.add_done_callback(ended)
-        if key:
-            self.cancel(key)
-            self._claims[key] = task
-        return task
-
-    @contextmanager
-    def claim(self, key: Hashable) -> Iterator[None]:
-        """Cancel other work under this key, and meanwhile let the present task be cancelled so."""
-        self.cancel(key)
-        task = asyncio.current_task()
-        assert task
-        self._claims[key] = task
-        try:
-            yield
         finally:
-            if self._claims.get(key) is task:
-                del self._claims[key]
-
-    def cancel(self, key: Hashable) -> bool:
-        return key in self._claims and self._claims.pop(key).cancel()
-
-    def busy(self, key: Hashable) -> bool:
-        return key in self._claims and not self._claims[key].done()
+            self.on_change()
 
     # The music
 
@@ -185,15 +173,23 @@ class Stage:
         self.player.set_metre(metre.count, metre.unit)
         for lane in LANES:
             self.player.mute(lane, lane in self.desk.muted)
-            if music.lane(lane).sounds != self.music.lane(lane).sounds:
-                self.cancel(("search", lane))
-        self.music = music
+        before, self.music = self.music, music
+        self.sounds.steer(before)
+        self.hearing.follow()
 
-    def change(self, label: str, music: Music, *, gesture: bool = False) -> Step:
-        """A step that can be undone."""
+    def change(
+        self,
+        label: str,
+        music: Music,
+        *,
+        gesture: bool = False,
+        within: float = GESTURE,
+        quantum: Quantum | None = None,
+    ) -> Step:
+        """A step that can be undone. Those of a gesture that follow each other within so many seconds are one."""
         step, last = Step(label, self.music), self.history[-1] if self.history else None
-        self.show(music)
-        if gesture and last and last.label == label and step.time - last.time < GESTURE:
+        self.show(music, quantum)
+        if gesture and last and last.label == label and step.time - last.time < within:
             last.time = step.time
             return last
         self.history.append(step)
@@ -206,18 +202,20 @@ class Stage:
         self.desk = structs.replace(self.desk, **changes)
         self.show(self.music)
 
+    def forget(self, step: Step) -> None:
+        with suppress(ValueError):
+            self.history.remove(step)
+
     async def undo(self) -> str:
-        if self.links.cancel_waiting():
-            return "Cancelled the push that was waiting."
-        async with self.links.at_rest():
-            if not self.history:
-                raise UserError("there is nothing to undo.")
-            step = self.history.pop()
-            for lane in LANES:
-                self.cancel(("compose", lane))
-                self.cancel(("load", lane))
-            self.show(step.before)
-            return " ".join([f"Undid {step.label}.", *await self.links.take_back(step)])
+        """The music goes back at once, however slow a DAW is."""
+        if not self.history:
+            raise UserError("there is nothing to undo.")
+        step = self.history.pop()
+        for lane in LANES:
+            if step.before.lane(lane) != self.music.lane(lane):
+                self.work.cancel(("compose", lane))
+        self.show(step.before)
+        return " ".join([f"Undid {step.label}.", *await self.links.take_back(step)])
 
     # Keeping it
 
@@ -277,26 +275,36 @@ class Stage:
     async def aclose(self) -> None:
         self.player.stop()
         self.player.listeners.clear()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.hearing.silence()
+        self.player.on_status = self.on_change = lambda: None
+        await self.work.aclose()
+        if self.hearing.recording:
+            with suppress(UserError, OSError):
+                await self.hearing.end_recording()
         await self.archive.close(self.state)
         await self._save_settings()
 
 
 @asynccontextmanager
 async def opened(
-    path: Path, source: Path | None, searcher: Searcher, settings: Config, config_path: Path, log: Callable[[str], None]
+    path: Path,
+    source: Path | None,
+    searcher: Searcher,
+    settings: Config,
+    config_path: Path,
+    log: Callable[[str], None],
+    speaker: Speaker | None = None,
 ) -> AsyncIterator[Stage]:
-    """With its run file at `path`: a new one, or else `source` or a copy of it. It closes the searcher."""
-    notices, takes = Notices([log]), path.parent / "takes"
+    """With its run file at `path`: a new one, or else `source` or a copy of it."""
+    notices, takes = Notices(log), path.parent / "takes"
     searcher.notice = notices
-    async with aclosing(searcher), aclosing(Player(takes, settings.midi, Desk().bpm, notices)) as player:
+    async with aclosing(Player(takes, settings.midi, Desk().bpm, notices)) as player:
         check_controls(settings.controls)
         with closing(Daws(settings.daws, player)) as daws:
             archive = Archive(path)
             contents = await archive.open(source)
-            parts = Parts(archive, player, searcher, daws, notices, config_path)
+            sets.remember(path)
+            parts = Parts(archive, player, searcher, daws, speaker, notices, config_path)
             async with aclosing(Stage(parts, contents, settings)) as stage:
                 for recovered in await asyncio.to_thread(take.recover, takes):
                     notices(f"Recovered {recovered}")

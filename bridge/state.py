@@ -17,7 +17,7 @@ Quantum = Literal["now", "beat", "bar", "loop"]
 class Patch(Struct, frozen=True):
     name: str
     values: tuple[int, ...]
-    serial: int | None = None  # in the lane's map, if that is where it came from
+    descriptors: tuple[float, ...] = ()  # which place it on a map, if it came from one
 
 
 class Melody(Struct, frozen=True):
@@ -28,7 +28,7 @@ class Melody(Struct, frozen=True):
     tree: bytes
     range: tuple[int, int] | None = None
     gate: float = 1
-    serial: int | None = None
+    descriptors: tuple[float, ...] = ()
 
 
 class Phrase(Struct, frozen=True):
@@ -43,6 +43,7 @@ class Phrase(Struct, frozen=True):
 
 
 class Lane(Struct, frozen=True):
+    source: str = ""  # the file that its target was taken from
     sounds: int = 0  # the id of its map of patches
     sound_axes: tuple[str, ...] = tuple(Settings.axes)
     patch: Patch | None = None  # until one is chosen, the map's best
@@ -95,6 +96,10 @@ class Desk(Struct, frozen=True):
     following: bool = False  # whether the chord is what a keyboard holds
     muted: frozenset[int] = frozenset()
     pushing: frozenset[int] = frozenset()  # the lanes whose every change of patch is pushed
+    drifting: dict[int, int] = {}  # by lane, the bars between its moves
+    speakers: dict[int, bool] = {}  # by lane, whether it is heard here; by default, if it goes nowhere else
+    volume: float = 0.8
+    view: str = ""  # the app's screen
 
 
 class State(Struct, frozen=True):

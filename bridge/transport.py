@@ -9,7 +9,7 @@ from bridge.midi.messages import FASTEST, SLOWEST, Sync
 from bridge.state import Quantum
 from evo.errors import UserError
 from evo.melody.chords import parse_chords
-from evo.melody.keys import Key
+from evo.melody.keys import Key, parse_key
 from evo.melody.metre import MOST_BARS, Metre
 
 if TYPE_CHECKING:
@@ -35,12 +35,19 @@ class Transport:
         self._stage.player.play((bar - 1) * self._stage.ticks("bar"))
         return "It plays whenever the DAW does." * (self._stage.config.midi.sync == "midi")
 
+    def toggle(self) -> str:
+        if not self._stage.player.playing:
+            return self.play()
+        self.stop()
+        return ""
+
     def stop(self) -> None:
         self._stage.player.stop()
 
-    def panic(self) -> None:
-        self._stage.player.stop(panic=True)
+    async def panic(self) -> None:
         self._stage.keyboard.forget()
+        self._stage.hearing.silence()
+        await self._stage.player.panic()
 
     def tempo(self, bpm: float) -> None:
         if self._stage.config.midi.sync == "midi":
@@ -61,8 +68,11 @@ class Transport:
     def latency(self, milliseconds: float) -> None:
         self._stage.configure({("midi", "latency"): milliseconds})
 
-    def quantise(self, quantum: Quantum) -> None:
+    def quantise(self, quantum: Quantum) -> str:
         self._stage.adjust(quantum=quantum)
+        return "Changes take over " + {"now": "at once.", "loop": "at the loop's end."}.get(
+            quantum, f"on the next {quantum}."
+        )
 
     def lane(self, number: int) -> None:
         self._stage.adjust(lane=number)
@@ -74,11 +84,15 @@ class Transport:
     def _harmonise(self, **change: str) -> str:
         music = self._stage.music
         playing = loops.playing_of(music, music.chords).changed(**change)
-        self._stage.change(min(change), structs.replace(music, key=playing.key, chords=playing.chords))
+        self._stage.change(max(change), structs.replace(music, key=playing.key, chords=playing.chords))
         return f"{playing.key}: {playing.chords or 'no chords'}"
 
     def key(self, key: Key) -> str:
-        return self._harmonise(key=str(key))
+        """Chords that are moved to the relative key are already in it."""
+        music = self._stage.music
+        return self._harmonise(
+            key=str(key), **{"chords": music.chords} if key.classes == parse_key(music.key).classes else {}
+        )
 
     def chords(self, chords: str = "") -> str:
         if len(parse_chords(chords)) > MOST_BARS:

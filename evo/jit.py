@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
@@ -22,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "no_cfunc_wrapper": True,
 }
+_defining = Lock()  # numba's cache folder is a global, and two threads may be importing kernels
 
 
 @cache
@@ -38,12 +40,13 @@ def _cache_folder(package: Path) -> Path:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
     config = vars(numba.config)
-    usual = config["CACHE_DIR"]
-    config["CACHE_DIR"] = str(_cache_folder(Path(inspect.getfile(function)).parent))
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    finally:
-        config["CACHE_DIR"] = usual
+    with _defining:
+        usual = config["CACHE_DIR"]
+        config["CACHE_DIR"] = str(_cache_folder(Path(inspect.getfile(function)).parent))
+        try:
+            return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        finally:
+            config["CACHE_DIR"] = usual
 
 
 def helper(function: Function) -> Function:

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -238,16 +238,15 @@ class Run:
         self,
         search: int,
         found: Individuals,
-        elite_map: EliteMap,
+        elites: Indices,
+        visits: NDArray[np.int64],
         evaluations: int,
         seconds: float,
-        chosen: Sequence[int] = (),
     ) -> None:
         """Save what a search has found since the last time, with values such as patches in place of genomes.
 
-        The `chosen` serials are kept as elites are, even if they hold no cell.
+        `elites` are the serials, in order, of those that hold a cell or are to be kept as if they did.
         """
-        elites = np.union1d(elite_map.all_elites().serials, np.array(chosen, np.intp))
         found = found[(found.serials < KEEP_ALL) | np.isin(found.serials, elites)]
         found = replace(found, descriptors=found.descriptors.astype("<f4"))
         with self._transaction() as database:
@@ -257,7 +256,7 @@ class Run:
             )
             database.execute(
                 "UPDATE searches SET evaluations = ?, seconds = ?, elites = ?, visits = ? WHERE id = ?",
-                (evaluations, seconds, json.dumps(elites.tolist()), elite_map.visits.astype("<i8").tobytes(), search),
+                (evaluations, seconds, json.dumps(elites.tolist()), visits.astype("<i8").tobytes(), search),
             )
             database.execute(
                 f"DELETE FROM individuals WHERE search = :search AND serial >= {KEEP_ALL} AND NOT {_IS_ELITE}",

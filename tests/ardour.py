@@ -34,7 +34,10 @@ def _configure(folder, replies_to_sender):
     (folder / "scripts").mkdir(parents=True)
     setting = 'address-only="0"' if replies_to_sender else ""
     protocol = f'<Protocol name="Open Sound Control (OSC)" active="1" {setting}/>'
-    (folder / "config").write_text(f"<Ardour><Config/><ControlProtocols>{protocol}</ControlProtocols></Ardour>")
+    clock = '<Option name="send-midi-clock" value="1"/>'
+    (folder / "config").write_text(
+        f"<Ardour><Config>{clock}</Config><ControlProtocols>{protocol}</ControlProtocols></Ardour>"
+    )
     rows = (
         f'{{ ["type"] = "input", name = "{each.name}", min = 0, max = 1, default = {each.default / each.maximum} }},'
         for each in reversed(PARAMETERS)
@@ -47,7 +50,7 @@ def _configure(folder, replies_to_sender):
 def ardour(tracks=("Bass", "Keys"), *, replies_to_sender=False):
     """Its process. Start `rig.jack_server()` first. "Bass" has Nekobi, and any other track our Lua "Dexed".
 
-    OSC is switched on, and otherwise as Ardour comes: it listens on 3819 and replies to 8000.
+    OSC and MIDI clock are switched on, and otherwise as Ardour comes: it listens on 3819 and replies to 8000.
     """
     need("ardour7-lua")
     # At about one start in ten, two of Ardour's threads speak to JACK at once, and JACK hangs up.

@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
-from contextlib import AsyncExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -110,7 +110,8 @@ def staged(path, source=None, settings=None, listener=None):
 
     async def begin():
         wiring = config.changed(config.read(config_path), settings or {})
-        stage = opened(path, source, Searcher(), wiring, config_path, performer.notices.append)
+        searcher = await stack.enter_async_context(aclosing(Searcher()))
+        stage = opened(path, source, searcher, wiring, config_path, performer.notices.append)
         performer.stage = await stack.enter_async_context(stage)
         if listener:
             await stack.enter_async_context(remote.listening(performer.stage, listener))

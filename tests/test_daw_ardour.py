@@ -1,5 +1,6 @@
 """A real Ardour, with real instruments."""
 
+import socket
 from contextlib import closing, contextmanager
 from itertools import groupby
 
@@ -13,7 +14,9 @@ from rig import RATE, jack_server, until
 from standins import connected, taken, voice
 
 from bridge.daws.daws import merged
+from bridge.daws.packets import encoded
 from bridge.daws.route import Connection, Route
+from bridge.midi.messages import BEAT
 from evo.errors import UserError
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import DEFAULTS, INDEX, PARAMETERS, Voice
@@ -61,6 +64,19 @@ class TestAsItComes:
     def daws(self):
         with connected(ardour=Connection(timeout=10)) as daws:
             yield daws
+
+    def test_its_midi_clock_gives_the_place_in_the_song(self, tmp_path):
+        settings = {("midi", "sync"): "midi", ("midi", "inputs"): ["clock out"]}
+        with (
+            staged(tmp_path / "run.ecotone", settings=settings) as do,
+            socket.socket(type=socket.SOCK_DGRAM) as surface,
+        ):
+            do("status")
+            surface.sendto(encoded("/locate", 5 * RATE, 1), ("127.0.0.1", 3819))
+            until(lambda: do.value("playing")[0] and round(do.value("tempo")[0] / 10) == 12)
+            assert do.stage.player.status.start == 10 * BEAT
+            surface.sendto(encoded("/transport_stop"), ("127.0.0.1", 3819))
+            until(lambda: not do.value("playing")[0])
 
     def test_the_stage_pushes_a_voice_and_an_evolved_melody_is_heard_at_its_pitches(self, tmp_path):
         (tmp_path / "voice.syx").write_bytes(sysex.single(Voice("TEST", voice(5))))

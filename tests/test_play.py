@@ -212,7 +212,7 @@ def test_a_panic_releases_each_key_and_a_bank_arrives_whole(synth):
     async def run():
         async with aclosing(Player(Path("takes"), MidiSettings(out="synth"), 120, print)) as player:
             await player.send("", [b"\x95\x30\x40", bank])
-            player.stop(panic=True)
+            await player.panic()
 
     asyncio.run(run())
     until(lambda: b"\xbf\x78\x00" in synth.messages)
@@ -238,6 +238,6 @@ def test_jack_may_start_late_and_restart(tmp_path, monkeypatch):
             with jack_server(name, sync=False) as server, Gear("synth") as synth:
                 until(lambda synth=synth: synth.notes(1))
                 server.kill()
-        assert "Starting the player again." in notices
+        assert any("Starting the player again." in notice for notice in notices)
 
     drive(test, out="synth", api="jack")

@@ -224,10 +224,53 @@ def test_a_push_waits_for_the_bar_and_undo_calls_it_off(do, live):
     do("route live lead", "tempo 20", "play")
     until(lambda: do.value("position")[0])
     waiting = do.look(lambda stage: stage.do(["push", "bar"]))
-    until(lambda: do.stage.busy(("moment", 1)))
-    assert "Cancelled" in do("undo")
+    until(lambda: do.stage.work.busy(("push", 1)))
+    assert do("undo") == "Undid push in lane 1."
     until(waiting.done)
     assert device.voice == at_first
+
+
+def test_undo_does_not_wait_for_a_slow_daw_and_can_try_a_push_again(do, live):
+    device = live.tracks[1].devices[0]
+    at_first = device.voice
+    do("route live lead", "push", "select 0 0")
+    live.stalled = True
+    waiting = do.look(lambda stage: stage.do(["push"]))
+    until(lambda: live.queue)
+    assert do("chords Am F", "undo") == "Undid chords."
+    live.stalled = False
+    until(waiting.done)
+    do("undo", "undo")
+    live.tracks[1].name = "Moved"
+    assert "tries it once more" in do("undo")
+    live.tracks[1].name = "Lead"
+    do("undo")
+    assert device.voice == at_first
+
+
+def test_a_later_choice_outlasts_a_map_that_was_still_growing(do):
+    varying = do.look(lambda stage: stage.do(["vary"]))
+    chosen = do("loop 0 0")
+    until(varying.done, 60)
+    assert do.stage.music.lane(1).melody.name == chosen
+
+
+def test_a_lane_drifts_to_neighbours_and_one_undo_brings_it_back(do):
+    before, cells = patch(do), set()
+    do("drift 1", "play")
+    until(lambda: cells.add(do.value("lane/1/cell") + do.value("lane/1/loop-cell")) or len(cells) > 3)
+    do("drift 0", "undo")
+    assert patch(do) == before
+
+
+def test_serve_ends_on_a_signal_in_the_middle_of_a_script(tmp_path, gear, port):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with running(*ECOTONE, "serve", "--out", tmp_path, "--osc-port", port, "--midi-out", "gear", **pipes) as serve:
+        print("help load\ncompose bass\nplay", file=serve.stdin, flush=True)
+        assert any("Match a recording" in line for line in serve.stdout)
+        serve.terminate()
+        assert serve.wait(20) == 0
+    assert not gear.notes()
 
 
 def test_what_live_cannot_expose_is_said_and_the_search_can_keep_to_the_rest(do, live):
@@ -312,9 +355,10 @@ def test_osc_reaches_commands_and_subscribers_get_the_state(do, port):
         for level in 1.0, 0.0:  # a button
             surface.send("pin/7", level)
             surface.send("undo", 0.0)
+            surface.send("press/pin", level)
         surface.send("chords", "Dm", "G7")
         surface.shows("state/chords", "Dm G7")
-        assert do.value("pins") == (1, 2, 7)
+        assert do.value("pins") == (1, 2, 3, 7)
         surface.send("export", "/tmp/elsewhere")
         surface.shows("error", "/ecotone/export")
     subprocess.run(["oscsend", "127.0.0.1", str(port), "/ecotone/tempo", "f", "133.5"], check=True)

@@ -11,7 +11,8 @@ from tui.console import INTERRUPTED, complain, remark, say
 
 
 def _run(words: Sequence[str]) -> int:
-    options = arguments.parser().parse_args(words or ["match"])
+    usual = "live" if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() else "match"
+    options = arguments.parser().parse_args(words or [usual])
     if options.version:
         say(f"ecotone {import_module('importlib.metadata').version('ecotone')}")
         return 0

@@ -3,14 +3,17 @@
 import asyncio
 import signal
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from bridge import config
 from bridge.config import Config
 from tui.console import say
 
+Result = TypeVar("Result")
+_ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _SETTINGS = {
     "midi_out": ("midi", "out"),
     "midi_in": ("midi", "inputs"),
@@ -43,20 +46,25 @@ def tell(text: str) -> None:
             say(line)
 
 
+def run_loop(main: Coroutine[Any, Any, Result]) -> Result:
+    """On Windows, the usual loop stops reading a UDP socket for good once a reply has gone to a closed port."""
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(main)
+
+
 @contextmanager
 def ending() -> Iterator[asyncio.Event]:
     """Set by Ctrl-C, a request to terminate, or the terminal's closing."""
     loop, end = asyncio.get_running_loop(), asyncio.Event()
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    heeded = [number for number in numbers if number != getattr(signal, "SIGHUP", 0) or not _ignored(number)]
-    before = {number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(end.set)) for number in heeded}
+    handlers: dict[str, Any] = dict.fromkeys(_ENDINGS, lambda *_: loop.call_soon_threadsafe(end.set))
+    # A suspended front would leave music playing that nothing could stop. A background one must not stop to read.
+    handlers |= {"SIGTSTP": signal.SIG_IGN, "SIGTTIN": signal.SIG_IGN}
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
+        del handlers["SIGHUP"]
+    numbers = {getattr(signal, name): handler for name, handler in handlers.items() if hasattr(signal, name)}
+    before = {number: signal.signal(number, handler) for number, handler in numbers.items()}
     try:
         yield end
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _ignored(number: int) -> bool:
-    """As under nohup."""
-    return signal.getsignal(number) == signal.SIG_IGN

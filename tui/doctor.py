@@ -1,18 +1,18 @@
 """`ecotone doctor`"""
 
-import asyncio
 import tempfile
 from argparse import Namespace
 from contextlib import aclosing, closing
 from pathlib import Path
 
 from bridge import controls, doctor, remote
+from bridge.audio.speaker import Speaker
 from bridge.config import Config
 from bridge.daws.daws import Daws
 from bridge.doctor import BAD, GOOD
 from bridge.midi.player import Player
 from evo.errors import UserError
-from tui.connecting import config_path, settings, tell
+from tui.connecting import config_path, run_loop, settings, tell
 
 
 async def _own_findings(config: Config) -> list[str]:
@@ -20,6 +20,11 @@ async def _own_findings(config: Config) -> list[str]:
         player.stop()
         with closing(Daws(config.daws, player)) as daws:
             return await doctor.links(config, player, daws)
+
+
+async def _audio() -> str:
+    async with aclosing(Speaker(lambda _: None)) as speaker:
+        return await doctor.audio(speaker)
 
 
 def _findings(config: Config) -> list[str]:
@@ -38,12 +43,13 @@ def _findings(config: Config) -> list[str]:
                 ]
         except (UserError, OSError):
             pass
-    return [first, *asyncio.run(_own_findings(config))]
+    return [first, *run_loop(_own_findings(config))]
 
 
 def run(options: Namespace) -> int:
     config, path = settings(options), config_path(options)
     controls.check_controls(config.controls)
     tell(f"{GOOD}Config: {path}" + " (not written yet)" * (not path.exists()))
+    tell(run_loop(_audio()))
     tell(findings := "\n".join(_findings(config)))
     return int(BAD in findings)

@@ -3,14 +3,14 @@
 import asyncio
 import tempfile
 from argparse import Namespace
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from pathlib import Path
 
 from bridge import remote
 from bridge.midi.messages import NOTE_OFF, MidiSettings
 from bridge.midi.player import Player
 from evo.errors import UserError
-from tui.connecting import settings, tell
+from tui.connecting import run_loop, settings, tell
 
 CABLE = 0.001  # seconds that a note-off takes on a MIDI cable
 
@@ -23,7 +23,7 @@ async def _sweep(midi: MidiSettings, ports: set[str]) -> list[str]:
         async def sweep(port: str) -> str:
             try:
                 await player.send(port, [])
-                player.stop(panic=True)
+                await player.panic()
                 await player.send(port, every_key, CABLE)
             except UserError as error:
                 return f"ecotone: {error}"
@@ -34,14 +34,16 @@ async def _sweep(midi: MidiSettings, ports: set[str]) -> list[str]:
 
 def run(options: Namespace) -> int:
     config = settings(options)
-    with suppress(UserError):  # a stage that has frozen leaves the ports to us
-        if remote.request(config.osc, ["panic"], 0.5) is not None:
+    try:
+        if remote.request(config.osc, ["panic"], 2) is not None:
             tell("The stage has stopped, and silenced its ports.")
             if not options.midi_out:
                 return 0
+    except UserError as error:  # the ports are left to us
+        tell(f"The stage may still be playing: {error}")
     ports = {config.midi.out, *(wiring.midi_out for wiring in config.lanes.values() if not options.midi_out)} - {""}
     if not ports:
         raise UserError("no stage is running, and no port is set. Name the synth's port with --midi-out.")
-    lines = asyncio.run(_sweep(config.midi, ports))
+    lines = run_loop(_sweep(config.midi, ports))
     tell("\n".join(lines))
     return int(any(line.startswith("ecotone:") for line in lines))

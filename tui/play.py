@@ -6,24 +6,23 @@ from argparse import Namespace
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-import platformdirs
-
 from bridge.midi import take
 from bridge.midi.file import read_piece
 from bridge.midi.messages import BEAT, MidiSettings
 from bridge.midi.player import Player
+from bridge.sets import data_folder
 from evo.errors import UserError
 from evo.jit import on_compile
 from evo.melody.metre import QUARTER
 from evo.names import counted
-from tui.connecting import ending, settings, tell
+from tui.connecting import ending, run_loop, settings, tell
 from tui.console import say_compiling, status_line
 
 
 async def _play(options: Namespace, midi: MidiSettings) -> None:
     with on_compile(say_compiling):
         piece = read_piece(options.file, tempo_changes=midi.sync == "internal" and not options.bpm)
-    folder = options.out or platformdirs.user_data_path("ecotone", appauthor=False) / "takes"
+    folder = options.out or data_folder() / "takes"
     folder.mkdir(parents=True, exist_ok=True)
     bpm, bar = options.bpm or piece.bpm, piece.metre.ticks * BEAT // QUARTER
     loop = replace(piece.loop, rounds=options.repeat)
@@ -36,8 +35,8 @@ async def _play(options: Namespace, midi: MidiSettings) -> None:
             player.set_metre(piece.metre.count, piece.metre.unit)
             player.cue({1: loop})
             player.play()
-            damage = ", from a file that is damaged or cut short" * piece.damaged
-            tell(f"{loop.name}: {counted(piece.notes, 'note')} in {loop.ticks / bar:g} bars of {piece.metre}{damage}")
+            tell(f"{loop.name}: {counted(piece.notes, 'note')} in {counted(piece.bars, 'bar')}, from {piece.metre}")
+            tell("\n".join(piece.remarks))
             for path in await asyncio.to_thread(take.recover, folder):
                 tell(f"Recovered {path}")
             last = loop.ticks * (options.repeat or math.inf)
@@ -58,5 +57,5 @@ def run(options: Namespace) -> int:
     midi = settings(options).midi
     if options.bpm and midi.sync == "midi":
         raise UserError("--bpm has no effect while following MIDI clock. Leave it out, or give --sync internal.")
-    asyncio.run(_play(options, midi))
+    run_loop(_play(options, midi))
     return 0

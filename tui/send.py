@@ -5,9 +5,11 @@ from argparse import Namespace
 
 from bridge import commands, remote
 from bridge.arguments import FILE, STYLE
+from bridge.queue import URGENT
 from evo.errors import UserError
 from tui.connecting import settings, tell
 
+PROMPT = 5  # seconds
 PATIENCE = 120  # seconds; a first search compiles, and a push may wait for a long loop's end
 
 
@@ -21,7 +23,9 @@ def run(options: Namespace) -> int:
     ):
         place = len(words) - len(call.words)  # the stage may be in another folder
         words[place : None if first.rest else place + 1] = [os.fspath(call.values[0])]
-    if (answer := remote.request(osc, words, PATIENCE)) is None:
+    urgent = call.command.name in URGENT
+    alive = urgent or remote.request(osc, ["help"], PROMPT)
+    if not alive or (answer := remote.request(osc, words, PROMPT if urgent else PATIENCE)) is None:
         raise UserError(f"no stage is listening on port {osc.port}. Start 'ecotone serve' first.")
     tell(answer)
     return 0

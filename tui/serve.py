@@ -1,11 +1,13 @@
 """`ecotone serve`"""
 
 import asyncio
+import errno
 import os
 import socket
-import sys
+import time
 from argparse import Namespace
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, closing
 from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -13,81 +15,85 @@ from typing import TYPE_CHECKING
 from bridge import commands, remote
 from bridge.config import Config
 from bridge.searcher import Searcher
+from bridge.sets import command_for, place
 from evo.errors import UserError
-from evo.names import output_folder
-from evo.store import RUN_FILE
-from tui.connecting import config_path, ending, settings, tell
+from tui import connecting
+from tui.connecting import config_path, ending, run_loop, settings
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
 
 
-async def _obey(stage: "Stage", line: str | list[object]) -> None:
-    try:
-        if words := commands.split(line) if isinstance(line, str) else line:
-            tell(await stage.do(words))
-    except UserError as error:
-        tell(f"ecotone: {error}")
+_printer = ThreadPoolExecutor(1)
 
 
-async def _read_lines(stage: "Stage", first: list[list[object]], end: asyncio.Event) -> None:
-    """A script's commands wait for each other. Typed ones do not, since the next may be a panic."""
-    loop, lines, typed = asyncio.get_running_loop(), asyncio.Queue[str | list[object]](), os.isatty(0)
-
-    def read() -> None:
-        # Not through sys.stdin, whose lock Python would wait for at exit.
-        with suppress(OSError, RuntimeError), open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stream:
-            for line in stream:
-                loop.call_soon_threadsafe(lines.put_nowait, line.strip())
-
-    for words in first:
-        lines.put_nowait(words)
-    if not (typed and sys.platform != "win32" and os.tcgetpgrp(0) != os.getpgrp()):  # or the shell would stop us
-        Thread(target=read, daemon=True).start()
-    while (line := await lines.get()) not in ("quit", "exit"):
-        if typed:
-            stage.spawn(_obey(stage, line))
-        elif line[:1] != "#":
-            await _obey(stage, line)
-    end.set()
+def tell(text: str) -> None:
+    """On a thread, so that a terminal that has been paused holds up no command."""
+    _printer.submit(connecting.tell, text)
 
 
-def _places(options: Namespace) -> tuple[Path, Path | None, Path | None]:
-    """The run file to use, the run to reopen, and the sound to match."""
-    source: Path | None = options.source
-    if source and (source / RUN_FILE).is_file():
-        source /= RUN_FILE
-    if source and not source.is_file():
-        raise UserError(f"{source} is not a sound, a run file or a set's folder. Check the path.")
-    if source and source.suffix == ".ecotone":
-        in_place = not options.out or options.out.resolve() == source.resolve().parent
-        return source if in_place else output_folder(options.out, "", "") / RUN_FILE, source, None
-    return output_folder(options.out, source.stem if source else "ecotone", "set") / RUN_FILE, None, source
+class _Script:
+    """Standard input. A script's commands wait for each other; typed ones do not, as one may be a panic."""
+
+    def __init__(self, stage: "Stage") -> None:
+        self._stage, self._typed, self.failed = stage, os.isatty(0), False
+        self._loop, self._lines = asyncio.get_running_loop(), asyncio.Queue[str | list[object]]()
+
+    def _read(self) -> None:
+        """Not through sys.stdin, whose lock Python would wait for at exit."""
+        while True:
+            try:
+                with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stream:
+                    for line in stream:
+                        self._loop.call_soon_threadsafe(self._lines.put_nowait, line.strip())
+                return
+            except (OSError, RuntimeError) as error:
+                if getattr(error, "errno", 0) != errno.EIO:
+                    return
+                time.sleep(0.3)  # we are in the background, for now
+
+    async def _obey(self, line: str | list[object]) -> None:
+        try:
+            if words := commands.split(line) if isinstance(line, str) else line:
+                tell(await self._stage.do(words) or "Done." * self._typed)
+        except UserError as error:
+            self.failed |= not self._typed
+            tell(f"ecotone: {error}")
+
+    async def run(self, first: list[list[object]], end: asyncio.Event) -> None:
+        for words in first:
+            self._lines.put_nowait(words)
+        Thread(target=self._read, daemon=True).start()
+        while (line := await self._lines.get()) not in ("quit", "exit"):
+            if self._typed:
+                self._stage.work.spawn(self._obey(line))
+            elif line[:1] != "#":
+                await self._obey(line)
+        end.set()
 
 
-async def _serve(options: Namespace, config: Config, listener: socket.socket) -> None:
-    path, source, target = _places(options)
+async def _serve(options: Namespace, config: Config, listener: socket.socket) -> int:
+    path, source, target = place(options.source, options.out, Path())
     first: list[list[object]] = [["tempo", options.bpm]] * bool(options.bpm)
-    first += [["load", str(target)]] if target else [["status"]] * bool(source)
+    first += [[command_for(target), str(target)]] if target else [["status"]] * bool(source)
     with ending() as end:
         searcher = Searcher()
         from bridge.stage import opened  # only now, so that the search process starts up meanwhile
 
         async with (
+            aclosing(searcher),
             opened(path, source, searcher, config, config_path(options), tell) as stage,
             remote.listening(stage, listener),
         ):
             tell(f"Listening for OSC on {config.osc.host} port {config.osc.port}, and saving to {path}")
             tell("Type commands here too: 'help' lists them, and 'quit' or Ctrl-C ends.")
-            stage.spawn(_read_lines(stage, first, end))
+            stage.work.spawn((script := _Script(stage)).run(first, end))
             await end.wait()
-    tell(f"Saved {stage.archive.path}")
-    for take in stage.player.takes:
-        tell(f"The take is {take}")
+    tell(stage.reports.farewell())
+    return int(script.failed)
 
 
 def run(options: Namespace) -> int:
     config = settings(options)
     with closing(remote.bind(config.osc)) as listener:
-        asyncio.run(_serve(options, config, listener))
-    return 0
+        return run_loop(_serve(options, config, listener))

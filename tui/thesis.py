@@ -52,7 +52,7 @@ def run(source: Source, options: Namespace) -> int:
             best, search, elites = evolution.best(), evolution.search, evolution.map.all_elites()
             write_loop(path, *_barred(evolution.notes(best.genomes[0]), metre, options.bars), metre, key, playing.bpm)
             number = saved.add_search(lane, [], KIND, asdict(thesis), evolution.map.axes, elites.genomes.dtype)
-            saved.record(number, elites, evolution.map, search.evaluations, search.seconds)
+            saved.record(number, elites, elites.serials, evolution.map.visits, search.evaluations, search.seconds)
             say(f"{path}: fitness {1 - best.errors[0]:.3f}; {search.evaluations:,} tried in {search.seconds:.1f} s")
             if stop.is_set():
                 break

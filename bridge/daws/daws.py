@@ -14,6 +14,7 @@ from bridge.daws.pushing import Moment, Pusher
 from bridge.daws.reaper import Reaper
 from bridge.daws.report import Report, merged
 from bridge.daws.route import Connection, MidiPorts, Route
+from bridge.daws.sockets import Overhear
 from bridge.daws.sysex import Dexed, Dx7
 from evo.errors import UserError
 from evo.names import printable
@@ -113,6 +114,16 @@ class Daws:
                 lanes = f"{listed([first, *others[:-1]])} and {printable(others[-1])}"
                 return f"Lanes {lanes} would get each other's patches. {self._adapters[routes[first].daw].apart}"
         return ""
+
+    def reads_back(self, route: Route) -> bool:
+        return not self._of(route.daw).blind
+
+    def forget(self) -> None:
+        """What devices are believed to hold, so that the next push to one that cannot be read sends everything."""
+        self._pusher.forget()
+
+    def overhear(self, listener: Overhear) -> None:
+        self._means.sockets.overhear = listener
 
     def close(self) -> None:
         self._means.sockets.close()

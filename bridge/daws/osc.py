@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from bridge.daws.packets import Message, decoded
-from bridge.daws.sockets import Socket, Sockets, resolved
+from bridge.daws.sockets import Overhear, Socket, Sockets, resolved
 from evo.errors import UserError
 from evo.names import printable
 
@@ -27,11 +27,13 @@ class SilenceError(UserError):
 class Talk:
     transport: asyncio.DatagramTransport
     destination: tuple[str, int]
+    overhear: Overhear
     inbox: asyncio.Queue[bytes] = field(default_factory=lambda: asyncio.Queue(BACKLOG))
 
     def send(self, datagrams: Iterable[bytes]) -> None:
         for datagram in () if self.transport.is_closing() else datagrams:
             self.transport.sendto(datagram, self.destination)
+            self.overhear("out", self.destination[1], datagram)
 
     async def hear(self, seconds: float, topic: re.Pattern[bytes] | None = None) -> list[Message]:
         """The next datagram's messages on a topic, or none if so many seconds pass without one."""
@@ -77,7 +79,7 @@ class Link:
         host = await resolved(self.host)
         bound, borrowed = await self._socket(host)
         self._crowded_out = not borrowed
-        talk = Talk(bound.transport, (host, self.port))
+        talk = Talk(bound.transport, (host, self.port), self.sockets.overhear)
         bound.inboxes[talk.inbox] = host
         try:
             yield talk

@@ -29,6 +29,9 @@ class Pusher:
     def identity(self, adapter: Adapter, route: Route) -> Hashable:
         return adapter.identity(self._full_names.get(route, route))
 
+    def forget(self) -> None:
+        self._known.clear()
+
     async def look(self, adapter: Adapter, route: Route, parameters: Sequence[Parameter]) -> Device:
         async with self._locks[self.identity(adapter, route)]:
             return await self._find(adapter, route, parameters)

@@ -1,5 +1,6 @@
 """Where a lane's patches go, and what the adapters need from the rest of the bridge."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Annotated, Literal, Protocol
 
@@ -10,6 +11,10 @@ class Route(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     daw: str  # the name of a connection
     track: str = ""  # for a connection over MIDI, the port
     device: str = ""
+
+    def __str__(self) -> str:
+        """As the command takes it."""
+        return shlex.join(filter(None, (self.daw, self.track, self.device)))
 
 
 class Connection(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -3,11 +3,16 @@
 import asyncio
 import ipaddress
 import socket
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from evo.errors import UserError
 from evo.names import printable
+
+Overhear = Callable[[str, int, bytes], None]
+"""Told of each datagram: "in" or "out", the other end's port, and its bytes."""
 
 
 async def resolved(host: str) -> str:
@@ -23,11 +28,13 @@ async def resolved(host: str) -> str:
 class Socket(asyncio.DatagramProtocol):
     transport: asyncio.DatagramTransport
 
-    def __init__(self) -> None:
+    def __init__(self, overhear: Overhear) -> None:
+        self._overhear = overhear
         self.inboxes: dict[asyncio.Queue[bytes], str] = {}  # each with the host that it listens to
         self.closed = asyncio.Event()
 
     def datagram_received(self, data: bytes, addr: tuple[str | Any, int]) -> None:
+        self._overhear("in", addr[1], data)
         for inbox, host in self.inboxes.items():
             if (addr[0] == host or (_local(host) and _local(addr[0]))) and not inbox.full():
                 inbox.put_nowait(data)
@@ -46,6 +53,7 @@ class Sockets:
     def __init__(self) -> None:
         self._open: dict[tuple[str, int], Socket] = {}
         self._opening = asyncio.Lock()
+        self.overhear: Overhear = lambda *_: None
 
     async def bound(self, host: str, port: int) -> Socket:
         address = "127.0.0.1" if _local(host) else "0.0.0.0", port
@@ -54,7 +62,8 @@ class Sockets:
                 return old
             if old:
                 await old.closed.wait()
-            transport, new = await asyncio.get_running_loop().create_datagram_endpoint(Socket, local_addr=address)
+            listener = partial(Socket, self.overhear)
+            transport, new = await asyncio.get_running_loop().create_datagram_endpoint(listener, local_addr=address)
             with suppress(OSError):  # Ardour describes a plug-in in a burst, with a datagram for each parameter
                 transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
             new.transport, self._open[address] = transport, new

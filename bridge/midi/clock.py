@@ -85,7 +85,7 @@ class LinkClock(Clock):
 
     def play(self, when: float, tick: int) -> None:
         """On the session's next bar line."""
-        self._origin += boundary(self._read().tick_at(max(when, self._settled)), self.bar) - tick
+        self._origin = boundary(self._read().tick_at(max(when, self._settled)) + self._origin, self.bar) - tick
         self._run(self._read(), tick)
 
     def set_tempo(self, when: float, bpm: float) -> None:
@@ -95,8 +95,9 @@ class LinkClock(Clock):
         read = self._read()
         gap = read.tick - self.timeline.tick_at(read.time)
         self.timeline = read
-        if self.running and abs(gap) > self.JUMP:  # we have joined a session, or a peer has moved its bar line
-            self._origin += round(gap / self.bar) * self.bar
+        # We have joined a session, or a peer has moved its bar line, or the metre has changed.
+        if self.running and (abs(gap) > self.JUMP or self._origin % self.bar):
+            self._origin = round((self._origin + gap) / self.bar) * self.bar
             self.resume(self._read(), now)
         if self._link.playing != self._peers_playing:
             self._peers_playing = not self._peers_playing

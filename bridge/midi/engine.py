@@ -18,7 +18,7 @@ from typing import Any
 from bridge.child import parent
 from bridge.midi.clock import Clock, LinkClock
 from bridge.midi.follower import MidiClock
-from bridge.midi.messages import ACTIVE_SENSING, BEAT, SYSEX, Loop, MidiSettings, Status, Timeline
+from bridge.midi.messages import BEAT, SYSEX, TIMING, Loop, MidiSettings, Status, Timeline
 from bridge.midi.patchbay import Patchbay
 from bridge.midi.sequencer import CLOCK_LANE, Sequencer
 from bridge.midi.system import ServerGoneError
@@ -28,6 +28,7 @@ from evo.errors import UserError
 CLOCKS: dict[str, type[Clock]] = {"internal": Clock, "midi": MidiClock, "link": LinkClock}
 HEARTBEAT = 0.25  # seconds between reports, and between looks at the ports
 LISTENING = 0.005  # between looks at the inputs
+RESTING = 0.02  # the same, while stopped
 SPIN = 0.0003  # a sleep can overrun by this much, so the end of each wait is spent awake
 ROOM = 0.004  # that housekeeping needs before the next deadline
 HEAD_START = 0.02
@@ -46,13 +47,22 @@ class Engine:
         self._bay = Patchbay(settings)
         self._sequencer = Sequencer(Clock(Timeline()), self._send)
         self._listening: list[str] = []  # for replies
+        self._inherited: list[str] = []  # ports on which an earlier player may have left notes
+        self._unrecorded: list[tuple[int, str, bytes, int]] = []
         self._reported: tuple[Any, ...] = ()
 
     def _send(self, lane: int, port: str, message: bytes, tick: int) -> None:
         self._bay.output(port).send(message)
         if lane != CLOCK_LANE:
+            self._unrecorded.append((lane, port, message, tick))
+
+    def _record(self) -> None:
+        """Afterwards, so that the last note of a chord does not wait for the first to be written down."""
+        for lane, port, message, tick in self._unrecorded:
             self._take.conduct(self._sequencer.clock.timeline.bpm, self._metre, tick)
             self._take.add(lane, message, tick)
+            self._bay.sent.append((port, message))
+        self._unrecorded.clear()
 
     def _open_ports(self) -> None:
         loops = [loop for lane in self._sequencer.lanes.values() for loop in (lane.loop, lane.queued) if loop]
@@ -80,6 +90,7 @@ class Engine:
     def cue(self, loops: Mapping[int, Loop | None], quantum: int) -> None:
         self._sequencer.cue(loops, quantum, now())
         self._open_ports()
+        self._reported = ()
 
     def mute(self, lane: int, muted: bool) -> None:
         self._sequencer.mute(lane, muted, now())
@@ -92,12 +103,15 @@ class Engine:
         for port, messages in endings.items():
             self._bay.output(port).endings |= messages
             self._bay.output(port).let_go()
+        self._inherited = list(endings)
         if timeline:
             self._sequencer.clock.resume(timeline, now())
 
     def stop(self) -> None:
         self._sequencer.clock.stop()
         self._sequencer.halt(now())
+        while self._inherited:  # once more, since a DAW may not yet have been connected to a new virtual port
+            self._bay.output(self._inherited.pop()).let_go()
 
     def panic(self) -> None:
         self.stop()
@@ -118,13 +132,14 @@ class Engine:
         return self._bay.input(port).name
 
     def status(self) -> Status:
-        sequencer, lanes = self._sequencer, self._sequencer.lanes.items()
+        sequencer, sent = self._sequencer, self._bay.sent
         return Status(
             sequencer.clock.timeline,
             sequencer.playing,
             str(sequencer.clock),
-            {number: lane.loop.name for number, lane in lanes if lane.loop},
-            {number: lane.queued.name for number, lane in lanes if lane.queued},
+            sequencer.start,
+            {number: lane.report for number, lane in sequencer.lanes.items()},
+            tuple(sent.popleft() for _ in range(len(sent))),
             {port.label: port.problem for port in self._bay.ports},
             (median(sequencer.lateness), max(sequencer.lateness)) if sequencer.lateness else (0, 0),
         )
@@ -143,7 +158,7 @@ class Engine:
         for heard in self._bay.poll(now()):
             if heard.message[0] <= SYSEX:
                 self._tell("heard", heard)
-            elif heard.message[0] != ACTIVE_SENSING:
+            elif heard.message[0] in TIMING:
                 self._sequencer.clock.hear(heard)
 
     def _report(self) -> None:
@@ -171,9 +186,11 @@ class Engine:
             self._listen()
             sequencer.clock.update(now())
             if (start := sequencer.follow_transport(now())) is not None:
+                self._record()
                 self._take.start(start, sequencer.clock.bar)
                 self._reported = ()
             due = sequencer.advance(now())
+            self._record()
             due = min(due, self._bay.deliver(now()))
             overdue = now() - tended_at - HEARTBEAT
             if overdue > 0 and (due - now() > ROOM or overdue > HEARTBEAT):
@@ -181,7 +198,7 @@ class Engine:
                 self._bay.tend()
             self._report()
 
-            wait = min(due - now() - SPIN, LISTENING, sequencer.clock.attention)
+            wait = min(due - now() - SPIN, LISTENING if sequencer.playing else RESTING, sequencer.clock.attention)
             if wait <= 0:
                 while now() < due:
                     pass
@@ -199,6 +216,7 @@ class Engine:
             try:
                 self._sequencer.halt(now())
             finally:
+                self._record()
                 self._tell("take", self._take.close())
                 if not isinstance(sys.exception(), ServerGoneError):
                     faulthandler.dump_traceback_later(CLOSING, exit=True)

@@ -24,7 +24,8 @@ class Piece:
     notes: int
     metre: Metre
     bpm: float
-    damaged: bool
+    bars: int
+    remarks: tuple[str, ...]
 
 
 def read_piece(path: Path, *, tempo_changes: bool) -> Piece:
@@ -57,4 +58,10 @@ def read_piece(path: Path, *, tempo_changes: bool) -> Piece:
         events += [Event(tick, bpm) for tick, bpm in tempi.items() if tick < ticks]
     events.sort(key=lambda event: (event.tick, bool(event.length)))  # a program or a bend is for the notes with it
     loop = Loop(printable(path.stem), ticks, tuple(events))
-    return Piece(loop, int(is_note.sum()), sections[0].metre, tempi[0], song.damaged)
+    remarks: tuple[str, ...] = ("The file is damaged or cut short, so notes may be missing.",) * song.damaged
+    remarks += ("Its tracks are separate pieces, so only the first is played.",) * (
+        song.independent and len(song.ends) > 1
+    )
+    return Piece(
+        loop, int(is_note.sum()), sections[0].metre, tempi[0], sum(section.bars for section in sections), remarks
+    )

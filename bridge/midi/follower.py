@@ -89,7 +89,9 @@ class MidiClock(Clock):
             self._rolling = self._starting = True
             self.running = False
         elif kind == SONG_POSITION and len(heard.message) == 3:
-            self._next = (heard.message[2] << 7 | heard.message[1]) * 6 * PULSE
+            position = heard.message[2] << 7 | heard.message[1]
+            in_pulses = heard.port.lower().startswith("ardour") and position % 24 == 0  # Ardour 7's, always on a beat
+            self._next = position * PULSE * (1 if in_pulses else 6)
             self._starting = self._rolling and (self._starting or self.running)
 
     def _pulse(self, time: float) -> None:

@@ -1,5 +1,6 @@
 """What passes between the front and the player. Musical time is in whole ticks, so that simultaneous means equal."""
 
+import itertools
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ MOST_LATENCY = 500  # ms
 
 NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, PITCH_BEND = 0x80, 0x90, 0xB0, 0xC0, 0xE0
 SYSEX, SONG_POSITION, CLOCK, START, CONTINUE, STOP, ACTIVE_SENSING = 0xF0, 0xF2, 0xF8, 0xFA, 0xFB, 0xFC, 0xFE
+TIMING = (SONG_POSITION, CLOCK, START, CONTINUE, STOP)
 PEDALS = (64, 66, 69)  # the controllers for sustain, sostenuto and hold
 
 Sync = Literal["internal", "midi", "link"]
@@ -42,6 +44,7 @@ class Loop:
     events: tuple[Event, ...]  # in order, and each before `ticks`
     port: str = ""  # by default, the main output
     rounds: int | None = None  # after which it falls silent
+    id: int = field(default_factory=itertools.count(1).__next__, compare=False)  # by which the player reports it
 
     @property
     def endings(self) -> set[bytes]:
@@ -64,6 +67,12 @@ class Timeline(NamedTuple):
         return self.tick + (time - self.time) * self.bpm * BEAT / 60
 
 
+class Cued(NamedTuple):
+    loop: Loop | None = None
+    queued: Loop | None = None
+    swap: int | None = None  # the tick at which that takes over
+
+
 class Heard(NamedTuple):
     port: str
     message: bytes
@@ -75,8 +84,9 @@ class Status:
     timeline: Timeline = field(default_factory=Timeline)
     playing: bool = False
     clock: str = ""  # how it is doing, in words
-    loops: dict[int, str] = field(default_factory=dict)  # the name of what each lane plays
-    queued: dict[int, str] = field(default_factory=dict)
+    start: int = 0  # the tick from which it last started
+    lanes: dict[int, tuple[int, int, int | None]] = field(default_factory=dict)  # Cued's, with ids or 0 for loops
+    sent: tuple[tuple[str, bytes], ...] = ()  # to each port, the latest since the last status
     ports: dict[str, str] = field(default_factory=dict)  # for each, what is wrong with it, if anything
     lateness: tuple[float, float] = (0, 0)  # of recent notes, in seconds: the median and the worst
 

@@ -28,7 +28,9 @@ class Patchbay:
         self._outputs: dict[str, Output] = {}
         self._inputs: dict[str, Input] = {}
         self._parcels: dict[Output, deque[_Parcel]] = {}
+        self._kept: set[Port] = set()
         self._rounds = 0
+        self.sent: deque[tuple[str, bytes]] = deque(maxlen=32)  # for a log
 
     @property
     def outputs(self) -> set[Output]:
@@ -59,10 +61,10 @@ class Patchbay:
     def keep(self, main: str, outputs: Iterable[str], inputs: Iterable[str]) -> None:
         """Open these. Other inputs are closed, and other outputs are no longer waited for if they are missing."""
         self._main, inputs = main, list(inputs)
-        kept = {self.output(name) for name in ("", *outputs)} | {self.input(name) for name in inputs}
+        self._kept = {self.output(name) for name in ("", *outputs)} | {self.input(name) for name in inputs}
         for ports in (self._outputs, self._inputs):
             for name, port in list(ports.items()):
-                if port not in kept and (not port.is_output or (port.problem and not port.name)):
+                if port not in self._kept and (not port.is_output or (port.problem and not port.name)):
                     ports.pop(name).close()
 
     def tend(self) -> None:
@@ -79,7 +81,10 @@ class Patchbay:
     def post(self, done: Done, wanted: str, messages: Sequence[bytes], gap: float) -> None:
         output = self.output(wanted)
         output.tend()
-        self._parcels.setdefault(output, deque()).append(_Parcel(messages, gap, done))
+        if output.problem and not output.name and output not in self._kept:  # a mistyped name, perhaps
+            self._outputs = {name: other for name, other in self._outputs.items() if other is not output}
+            return done(UserError(output.problem))
+        return self._parcels.setdefault(output, deque()).append(_Parcel(messages, gap, done))
 
     def deliver(self, now: float) -> float:
         """Send what is due of each port's first parcel, and return when more is."""
@@ -90,7 +95,8 @@ class Patchbay:
                     parcels.popleft().done(UserError(output.problem) if output.problem else None)
                 else:
                     for _ in range(min(1 if parcel.gap else BURST, len(parcel.messages))):
-                        output.send(parcel.messages.popleft())
+                        output.send(message := parcel.messages.popleft())
+                        self.sent.append((output.wanted, message))
                     parcel.due = now + parcel.gap
             due = min(due, parcels[0].due) if parcels else due
         return due

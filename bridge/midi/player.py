@@ -1,7 +1,6 @@
 """The front's handle on the player. No call waits for it, and if it dies or hangs another takes its place."""
 
 import asyncio
-import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -9,40 +8,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bridge.child import Child
 from bridge.midi import take
-from bridge.midi.messages import Heard, Loop, MidiSettings, Status, Timeline, boundary
-from evo.errors import UserError
+from bridge.midi.messages import BEAT, Cued, Heard, Loop, MidiSettings, Status, Timeline, boundary
+from bridge.supervised import Supervised
 from evo.names import unused
 
 HUNG = 30  # seconds with no word from the player. A stalled JACK can hold it for less, and a kill makes that worse.
-_RESTARTING = "the player has stopped, and is starting again. Try once more."
+LONGEST_TAKE = 60  # seconds that one of many hours may take to write
 
 
-class Player:
-    """Make it on a running event loop, and `aclose` it afterwards."""
-
+class Player(Supervised):
     def __init__(self, takes: Path, settings: MidiSettings, bpm: float, notice: Callable[[str], None]) -> None:
-        self.settings, self._notice = settings, notice
+        self.settings = settings
         self.status = Status(Timeline(bpm=bpm))
+        self.cued: dict[int, Cued] = {}  # what each lane really plays, as of that status
+        self.on_status: Callable[[], None] = lambda: None
         self.listeners: list[Callable[[Heard], None]] = []
         self.takes: list[Path] = []  # that are finished
+        self._unfinished: list[Path] = []  # the takes of players that died
         self._folder, self._metre = takes, (4, 4)
         self._loops: dict[int, Loop | None] = {}
+        self._by_id: dict[int, Loop] = {}
         self._muted: dict[int, bool] = {}
         self._endings: dict[str, set[bytes]] = defaultdict(set)
-        self._requests = itertools.count()
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
-        self._closing = self._stopped = False
-        self._start()
-        self._watch = asyncio.create_task(self._watch_over())
+        self._stopped = False
+        super().__init__("bridge.midi.engine", "the player", notice, hung=HUNG, patience=LONGEST_TAKE)
 
-    def _start(self) -> None:
-        if self._closing:
-            return
-        self._quiet_seconds, self._started_at = 0, time.monotonic()
+    def _brief(self) -> None:
         self._take = unused(self._folder, time.strftime("take-%Y-%m-%d-%H%M%S"), ".mid", take.JOURNAL)
-        self._child = Child("bridge.midi.engine", self._receive, urgent=True)
         self._child.send(self._take, self.settings)
         timeline = self.status.timeline
         self._order("tempo", timeline.bpm)  # while the clock is still our own, so that no Link session is changed
@@ -53,35 +46,27 @@ class Player:
             self._order("mute", lane, muted)
         self._order("resume", timeline if self.playing and not self._stopped else None, dict(self._endings))
 
-    async def _watch_over(self) -> None:
-        """It counts its own seconds, so that a front that has been held up does not blame the player."""
-        while True:
-            await asyncio.sleep(1)
-            self._quiet_seconds += 1
-            if self._quiet_seconds == HUNG:
-                self._child.process.kill()
-
-    def _receive(self, message: Any) -> None:
-        self._quiet_seconds = 0
+    def _hear(self, message: tuple[Any, ...]) -> None:
         match message:
             case ("status", status):
                 self._tell_of_ports(self.status.ports, status.ports)
                 self._stopped &= self.playing  # until the player has confirmed it
-                self.status = status
+                self._take_in(status)
             case ("heard", heard):
                 for listener in list(self.listeners):
                     listener(heard)
-            case ("reply", request, value):
-                if (waiting := self._waiting.get(request)) and not waiting.done():
-                    waiting.set_result(value)
-                elif isinstance(value, UserError):
-                    self._notice(str(value))
-            case ("notice", text):
-                self._notice(text)
             case ("take", Path() as path):
                 self.takes.append(path)
-            case None:
-                self._ended()
+
+    def _take_in(self, status: Status) -> None:
+        self.status, known = status, self._by_id
+        self.cued = {
+            lane: Cued(known.get(now), known.get(then), swap) for lane, (now, then, swap) in status.lanes.items()
+        }
+        if len(known) > 256:  # the latest may still be on their way to it
+            used = {number for lane in status.lanes.values() for number in lane[:2]}
+            self._by_id = {number: known[number] for number in known if number in used} | dict([*known.items()][-128:])
+        self.on_status()
 
     def _tell_of_ports(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
         known = {problem.partition(".")[0] for problem in before.values()}  # the list of other ports may change
@@ -92,31 +77,9 @@ class Player:
             if not problem and before.get(label) != "":
                 self._notice(f"{label} is {'back' if label in before else 'open'}.")
 
-    def _ended(self) -> None:
-        for waiting in self._waiting.values():
-            if not waiting.done():
-                waiting.set_result(UserError(_RESTARTING))
-        if not self._closing:
-            self._notice("Starting the player again.")
-            pause = max(self._started_at + 1 - time.monotonic(), 0)  # in case it can only fail
-            asyncio.get_running_loop().call_later(pause, self._start)
-
-    def _order(self, name: str, *arguments: object) -> None:
-        self._child.send(None, name, arguments)
-
-    async def _request(self, name: str, *arguments: object) -> Any:
-        if self._child.process.returncode is not None:
-            raise UserError(_RESTARTING)
-        request = next(self._requests)
-        self._waiting[request] = asyncio.get_running_loop().create_future()
-        self._child.send(request, name, arguments)
-        try:
-            value = await self._waiting[request]
-        finally:
-            del self._waiting[request]
-        if isinstance(value, UserError):
-            raise value
-        return value
+    def _lost(self) -> None:
+        self._notice("Starting the player again. If a DAW listens to the port Ecotone, connect it again.")
+        self._unfinished.append(self._take)
 
     @property
     def playing(self) -> bool:
@@ -128,8 +91,8 @@ class Player:
 
     async def ready(self) -> Status:
         """Once it has done all that it has been asked so far."""
-        status: Status = await self._request("status")
-        return status
+        self._hear(("status", await self._request("status")))
+        return self.status
 
     def configure(self, settings: MidiSettings) -> None:
         self.settings = settings
@@ -153,6 +116,8 @@ class Player:
             self._loops |= loops
             for loop in filter(None, loops.values()):
                 self._endings[loop.port] |= loop.endings
+                self._by_id.pop(loop.id, None)
+                self._by_id[loop.id] = loop
             self._order("cue", loops, quantum)
 
     def mute(self, lane: int, muted: bool) -> None:
@@ -164,15 +129,27 @@ class Player:
         self._stopped = False
         self._order("play", tick)
 
-    def stop(self, *, panic: bool = False) -> None:
+    def stop(self) -> None:
         self._stopped = True
-        self._order("panic" if panic else "stop")
+        self._order("stop")
 
-    async def before(self, quantum: int, lead: float) -> None:
-        """Return `lead` seconds before the next multiple of `quantum` ticks that is that far off, or on a stop."""
-        lead += self.settings.latency / 1000
-        tick = boundary(self.status.timeline.tick_at(time.perf_counter() + lead), quantum)
-        while self.playing and tick - self.tick < 2 * quantum:  # unless the song has jumped back
+    async def panic(self) -> None:
+        self.stop()
+        await self._request("panic")
+
+    def coming(self, quantum: int, lead: float = 0) -> int:
+        """The next multiple of so many ticks that is `lead` seconds or more from being played, or 0 if stopped."""
+        if not self.playing:
+            return 0
+        return boundary(
+            self.status.timeline.tick_at(time.perf_counter() + lead + self.settings.latency / 1000), quantum
+        )
+
+    async def until(self, tick: int, lead: float) -> None:
+        """Return `lead` seconds before a tick is played, or once the song has stopped or jumped."""
+        start, lead = self.status.start, lead + self.settings.latency / 1000
+        ahead = tick - self.tick + BEAT
+        while self.playing and self.status.start == start and tick - self.tick < ahead:
             if (wait := self.status.timeline.time_of(tick) - lead - time.perf_counter()) <= 0:
                 return
             await asyncio.sleep(min(wait, 0.05))
@@ -210,6 +187,8 @@ class Player:
         return self._take if self._take.exists() else None
 
     async def aclose(self) -> None:
-        self._closing = True
-        self._watch.cancel()
-        await self._child.close(patience=60)  # a take of many hours takes that long to write
+        await super().aclose()
+        for path in self._unfinished:
+            with suppress(OSError):
+                if await asyncio.to_thread(take.export, path):
+                    self.takes.insert(0, path)

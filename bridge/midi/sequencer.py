@@ -35,6 +35,11 @@ class _Lane:
             rounds, within = divmod(max(tick, 0), self.loop.ticks)
             self.sent = rounds * len(self.loop.events) + bisect_left(self.loop.events, within, key=lambda at: at.tick)
 
+    @property
+    def report(self) -> tuple[int, int, int | None]:
+        swap = None if self.swap == math.inf else int(self.swap)
+        return self.loop.id if self.loop else 0, self.queued.id if self.queued else 0, swap
+
     def take_over(self, tick: int) -> None:
         self.loop, self.queued, self.swap = self.queued, None, math.inf
         self.seek(tick)
@@ -57,7 +62,7 @@ class Sequencer:
         self.latency = 0.0
         self.leading = False  # whether to send MIDI clock
         self.lanes: dict[int, _Lane] = {}
-        self.playing = False
+        self.playing, self.start = False, 0
         self.lateness: deque[float] = deque(maxlen=128)
         self._held: dict[tuple[str, bytes], _Held] = {}  # by port, and the message that ends it
         self._done = -1  # the last tick at which anything was sent
@@ -98,7 +103,7 @@ class Sequencer:
                 lane.take_over(0)
 
     def _start(self, tick: int) -> None:
-        self.playing, self._done = True, tick - 1
+        self.playing, self.start, self._done = True, tick, tick - 1
         for lane in self.lanes.values():
             lane.seek(tick)
         if self.leading:

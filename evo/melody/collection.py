@@ -42,7 +42,7 @@ class Collection:
         }
         kept = (self.map.all_elites() + self.loops).distinct()
         search = run.add_search(lane, [], KIND, settings, self.map.axes, kept.genomes.dtype, search=search)
-        run.record(search, kept, self.map, self.evaluations, self.seconds, self.loops.serials.tolist())
+        run.record(search, kept, kept.serials, self.map.visits, self.evaluations, self.seconds)
 
     @classmethod
     def read(cls, run: Run, search: int) -> Self:

@@ -14,6 +14,9 @@ class Locks:
     pitches: bool = False
     bars: tuple[int, ...] = ()  # from 1
 
+    def __str__(self) -> str:
+        return ", ".join(["rhythm"] * self.rhythm + ["pitches"] * self.pitches + list(map(str, self.bars)))
+
 
 NO_LOCKS = Locks()
 

@@ -1,5 +1,7 @@
 """A tree in words, such as (answer (join [1 2] [3]) (join = [5,]))."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evo.melody.line import TONIC
@@ -20,19 +22,34 @@ def _function(node: Tree) -> str:
     return f"{name}{node[SHIFT]:+d}" if node[SHIFT] else name
 
 
-def outline(tree: Tree, form: Form) -> str:
-    """An = stands for beats that a function above them has copied."""
+class Branch(NamedTuple):
+    """It spans some beats. An = stands for those that a function above them has copied."""
+
+    word: str
+    first: int
+    end: int
+    halves: tuple["Branch", ...] = ()
+
+    def __str__(self) -> str:
+        return f"({self.word} {self.halves[0]} {self.halves[1]})" if self.halves else self.word
+
+
+def branches(tree: Tree, form: Form) -> Branch:
     sources = np.empty((len(tree), 2), np.int64)
     find_sources(tree, form, sources)
-    splits = {(form.firsts[node], form.ends[node]): node for node in form.nodes}
+    splits = {(form.firsts[node], form.ends[node]): int(node) for node in form.nodes}
 
-    def words(first: int, end: int) -> str:
+    def branch(first: int, end: int) -> Branch:
         if (sources[first:end, 1] != OWN).all():
-            return "="
+            return Branch("=", first, end)
         if end - first == 1:
-            return _leaf(tree[first])
+            return Branch(_leaf(tree[first]), first, end)
         node = splits[first, end]
         name = _function(tree[node, 0]) if node in sources[node:end] else "join"
-        return f"({name} {words(first, node)} {words(node, end)})"
+        return Branch(name, first, end, (branch(first, node), branch(node, end)))
 
-    return words(0, len(tree))
+    return branch(0, len(tree))
+
+
+def outline(tree: Tree, form: Form) -> str:
+    return str(branches(tree, form))

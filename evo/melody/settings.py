@@ -6,6 +6,7 @@ DEFAULT_BARS = 4
 DEFAULT_COUNT = 8
 DEFAULT_AMOUNT = 0.35
 MOST_LOOPS = 500
+MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
 
 DESCRIPTORS = {  # unit, and a musician's words for low and high
     "density": ("notes a bar", "sparse", "busy"),

@@ -13,6 +13,8 @@ from evo.search.individuals import Floats, Indices, Individuals
 SIDE = 20
 CELLS = SIDE * SIDE
 
+STEPS = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}
+
 Region = tuple[int, int, int, int]
 """The cells at two opposite corners, each across and then up."""
 
@@ -126,16 +128,29 @@ class EliteMap:
         elites = self.elites()
         return elites[np.lexsort((elites.errors, np.hypot(*(self.cells(elites.descriptors) - [across, up]).T)))[:1]]
 
-    def cell_of(self, serial: int | None) -> tuple[int, int] | None:
-        """Where an individual is on the shown axes, if it holds a cell for any."""
-        if not self._holders or not (found := self._holders[np.flatnonzero(self._holders.serials == serial)[:1]]):
+    def cell_of(self, descriptors: Sequence[float]) -> tuple[int, int] | None:
+        if not len(descriptors):
             return None
-        across, up = self.cells(found.descriptors)[0].tolist()
+        across, up = self.cells(np.array([descriptors], np.float32))[0].tolist()
         return across, up
+
+    def neighbour(self, cell: tuple[int, int], step: tuple[int, int]) -> Individuals:
+        """The next elite that way, as straight ahead as may be. At the edge there is none."""
+        elites = self.elites()
+        offsets = self.cells(elites.descriptors) - cell
+        ahead, aside = offsets @ step, abs(offsets @ [step[1], step[0]])
+        order = np.lexsort((elites.errors, ahead + 2 * aside))
+        return elites[order[ahead[order] > 0][:1]]
 
     def all_elites(self) -> Individuals:
         """Everyone who holds a cell for some pair of axes."""
         return self._holders[np.flatnonzero(np.isfinite(self._errors))].distinct()
+
+    def grid(self, elites: Individuals) -> tuple[float, ...]:
+        """Each cell's error, or -1, row by row from the bottom left."""
+        errors, (across, up) = np.full(CELLS, -1.0), self.cells(elites.descriptors).T
+        errors[up * SIDE + across] = elites.errors.round(4)
+        return tuple(errors.tolist())
 
     def metrics(self, errors: Floats) -> Metrics:
         """For the shown axes, given the errors of their elites."""

@@ -9,9 +9,9 @@ from matplotlib.figure import SubFigure
 
 from evo.search.figure import draw_grid, halves, position, save
 from evo.sound.match import Match
+from evo.sound.picture import HIGHEST, LOWEST, spectrogram
 from evo.sound.results import BEST, CONTRASTS, Results
 from evo.sound.settings import DAW_RATE, DESCRIPTORS
-from evo.sound.spectrogram import Frames
 from evo.synths.synth import Audio
 
 STYLES = {  # told apart by shape as well as colour
@@ -21,8 +21,6 @@ STYLES = {  # told apart by shape as well as colour
     "Noisier": ("s", "#22d3ee"),
     "Brighter": ("^", "#ff9f1c"),
 }
-RANGE_DB = 70
-LOWEST, HIGHEST = 30, 16000  # Hz
 
 
 def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str, np.ndarray]) -> None:
@@ -36,13 +34,8 @@ def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str,
 
 
 def _draw_sound(plot: Axes, audio: Audio, title: str) -> None:
-    frames = Frames.spread(len(audio), DAW_RATE, 4096 if len(audio) > DAW_RATE else 1024, overlap=8)
-    power = frames.analyse(audio).power
-    rows = np.maximum.reduceat(power, frames.frequencies.searchsorted(np.geomspace(LOWEST, HIGHEST, 120)), axis=1)
-    rows = np.pad(rows, ((0, len(frames.starts) - len(rows)), (0, 0))) + 1e-20
-    levels = 10 * np.log10(rows.T / max(rows.max(), 1e-10))
     extent = (0, len(audio) / DAW_RATE, math.log10(LOWEST), math.log10(HIGHEST))
-    plot.imshow(levels, "magma", origin="lower", aspect="auto", extent=extent, vmin=-RANGE_DB, vmax=0)
+    plot.imshow(spectrogram(audio), "magma", origin="lower", aspect="auto", extent=extent, vmin=0, vmax=1)
     plot.set_yticks([2, 3, 4], ["100", "1k", "10k"])
     plot.set_title(title, loc="left", fontsize=10)
 

@@ -65,7 +65,8 @@ class Match(Matcher):
         return self.reporting(limits, SAVE_EVERY, self._save)
 
     def _save(self, found: Individuals) -> None:
-        self.run.record(self._id, found, self.map, self.search.evaluations, self.search.seconds)
+        elites = self.map.all_elites().serials
+        self.run.record(self._id, found, elites, self.map.visits, self.search.evaluations, self.search.seconds)
 
     def results(self) -> results.Results:
         candidates = results.candidates(self.map)

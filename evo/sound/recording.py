@@ -3,6 +3,8 @@
 import io
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,7 @@ SILENCE = 1e-4  # -80 dBFS, which is above dither
 ROOM_NOISE = 0.07  # a steady level under this may be only the wait for a sound, so the search for one goes on
 CONTRAST = 8  # how many times louder than the noise around it a sound is
 LONGEST_WAIT = 600  # seconds
+OPENING = 120  # seconds
 CANCELLING = 0.1  # the share of the channels' energy under which their mix no longer stands for them
 
 BLOCK_SECONDS = 0.25
@@ -104,19 +107,32 @@ def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) ->
     return Recording(audio[noise:], rate, (begin + noise) / rate, remarks)
 
 
-def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
-    """The first sound within `length` seconds of `start`."""
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     with path.open("rb") as raw:  # for the system's own words on a file that is missing or forbidden
         if not raw.read(1):
             raise UserError(f"{path} is empty. Choose another file.")
     try:
         # soundfile cannot encode a name that is not UTF-8, and on Windows needs it as text.
         with soundfile.SoundFile(path if os.name == "nt" else bytes(path)) as file:
-            return _read(path, file, start, length)
+            yield file
     except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a name that ends in .raw
         raise UserError(
             f"{path} is damaged, or is not audio in WAV, AIFF, FLAC, MP3 or Ogg. Export it as one."
         ) from error
+
+
+def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
+    """The first sound within `length` seconds of `start`."""
+    with _opened(path) as file:
+        return _read(path, file, start, length)
+
+
+def opening(path: Path) -> tuple[Audio, int]:
+    """A file's first minutes as they are, and their rate, to choose a part from."""
+    with _opened(path) as file:
+        channels = np.nan_to_num(file.read(OPENING * file.samplerate, "float32", always_2d=True), posinf=0, neginf=0)
+        return _mono(channels)[0], file.samplerate
 
 
 def audio_files(folder: Path) -> list[Path]:

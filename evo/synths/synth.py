@@ -22,6 +22,7 @@ class Parameter:
     maximum: int  # every range starts at 0
     default: int = 0
     choice: bool = False  # values are alternatives, so that one between two others means nothing
+    first: int = 0  # the number that the synth shows for 0
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ class _Parser(ArgumentParser):
 
 
 COMMANDS = {
+    "live": ("Open the terminal app, and play the maps.", stage.live),
     "match": ("Grow a map of DX7 voices around a sound.", sound.match),
     "melody": ("Grow a map of melodic loops, and write some as MIDI files.", melody.add_arguments),
     "voices": ("List the voices in a DX7 SysEx file.", sound.voices),
@@ -23,14 +24,14 @@ COMMANDS = {
     "serve": ("Run the stage with no screen, driven by OSC, MIDI and typed commands.", stage.serve),
     "send": ("Give a command to the stage that is running.", stage.send),
     "panic": ("Silence the stage, or every note on a MIDI port.", stage.panic),
-    "doctor": ("Try each MIDI and DAW connection, and say how to mend those that fail.", stage.doctor),
+    "doctor": ("Try each audio, MIDI and DAW connection, and say how to mend those that fail.", stage.doctor),
 }
 
 
 def parser() -> ArgumentParser:
     main = _Parser(
         prog="ecotone",
-        description="Evolve synth patches and melodies. With no command, match a demo sound.",
+        description="Evolve synth patches and melodies. With no command, open the app on a demo sound.",
         epilog="For example: ecotone match trumpet.wav",
     )
     main.add_argument("--version", action="store_true", help="show the version and exit")

@@ -1,4 +1,4 @@
-"""The options of `ecotone play`, `serve`, `send`, `panic` and `doctor`."""
+"""The options of `ecotone live`, `play`, `serve`, `send`, `panic` and `doctor`."""
 
 from argparse import REMAINDER, ArgumentParser, BooleanOptionalAction
 from typing import get_args
@@ -49,14 +49,22 @@ def play(parser: ArgumentParser) -> None:
     _config(parser)
 
 
-def serve(parser: ArgumentParser) -> None:
+def _stage(parser: ArgumentParser, folder: str) -> None:
     add = parser.add_argument
     add("source", type=path, nargs="?", metavar="TARGET or RUN", help="a sound to match, or a set or run to reopen")
-    add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-set, or a run's own)")
+    add("--out", type=path, metavar="DIR", help=f"a new or empty folder (default: {folder}, or a run's own)")
     _tempo(parser, "the set's, or 120")
     _midi(parser)
     _osc(parser)
     _config(parser)
+
+
+def live(parser: ArgumentParser) -> None:
+    _stage(parser, "one in your data folder")
+
+
+def serve(parser: ArgumentParser) -> None:
+    _stage(parser, "NAME-set")
 
 
 def send(parser: ArgumentParser) -> None:

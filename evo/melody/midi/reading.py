@@ -16,10 +16,10 @@ from evo.melody.midi.line import top_voice
 from evo.melody.midi.parts import Part, choose, parts_of
 from evo.melody.midi.song import Song, load
 from evo.melody.midi.tonality import estimate_key, named_key
+from evo.melody.settings import MIDI_SUFFIXES
 from evo.melody.tune import Tune
 from evo.names import printable
 
-SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
 LONGEST = 20_000  # of 4/4, which is eleven hours at 120 bpm
 MOST_FILES = 50_000
 SIGNATURES = {
@@ -97,11 +97,13 @@ def _midi_files(folder: Path, skipped: Callable[[Exception], None]) -> list[Path
     paths: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=unlisted):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        paths += [Path(parent, name) for name in names if not name.startswith(".") and name.lower().endswith(SUFFIXES)]
+        paths += [
+            Path(parent, name) for name in names if not name.startswith(".") and name.lower().endswith(MIDI_SUFFIXES)
+        ]
         if len(paths) > MOST_FILES:
             raise UserError(f"{folder} has more than {MOST_FILES:,} MIDI files. Name a smaller folder.")
     if not paths:
-        raise UserError(f"{folder} has no MIDI files ({', '.join(SUFFIXES)}). Name a file, or another folder.")
+        raise UserError(f"{folder} has no MIDI files ({', '.join(MIDI_SUFFIXES)}). Name a file, or another folder.")
     return sorted(paths)
 
 

@@ -47,7 +47,7 @@ PARAMETERS = (
     ),
     *(Field(f"PITCH EG RATE {stage + 1}", 99, 99, byte=102 + stage) for stage in range(4)),
     *(Field(f"PITCH EG LEVEL {stage + 1}", 99, 50, byte=106 + stage) for stage in range(4)),
-    Field("ALGORITHM", 31, choice=True, byte=110, bits=5),
+    Field("ALGORITHM", 31, choice=True, first=1, byte=110, bits=5),
     Field("FEEDBACK", 7, byte=111, bits=3),
     Field("OSC KEY SYNC", 1, 1, choice=True, byte=111, shift=3, bits=1),
     Field("LFO SPEED", 99, 35, byte=112),

@@ -1,0 +1,61 @@
+"""Letting a lane wander over its maps by itself."""
+
+import asyncio
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bridge import loops
+from evo.search.individuals import Individuals
+from evo.search.map import EliteMap
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+NEIGHBOURS = 8
+AHEAD = 0.3  # seconds before the bar line at which it moves, to leave time for a push
+
+
+class Drift:
+    def __init__(self, stage: "Stage") -> None:
+        self._stage, self._rng = stage, np.random.default_rng()
+        for lane, bars in stage.desk.drifting.items():
+            stage.work.spawn(self._drift(lane, bars), ("drift", lane))
+
+    def every(self, lane: int, bars: int) -> str:
+        stage = self._stage
+        others = {other: its for other, its in stage.desk.drifting.items() if other != lane}
+        stage.adjust(drifting=others | ({lane: bars} if bars else {}))
+        stage.work.cancel(("drift", lane))
+        if bars:
+            stage.work.spawn(self._drift(lane, bars), ("drift", lane))
+        return f"Lane {lane} moves every {bars} bar(s)." if bars else f"Lane {lane} stays where it is."
+
+    def _neighbour(self, elite_map: EliteMap, cell: tuple[int, int] | None) -> Individuals:
+        """The better of two at random, so that it does not wander off to the worst corner and stay there."""
+        elites = elite_map.elites()
+        distances = np.hypot(*(elite_map.cells(elites.descriptors) - (cell or (0, 0))).T) if cell else elites.errors
+        near = np.argsort(np.where(distances > 0, distances, np.inf), kind="stable")[:NEIGHBOURS]
+        return elites[self._rng.choice(near, 2)].best(1)
+
+    async def _drift(self, lane: int, bars: int) -> None:
+        stage = self._stage
+        while True:
+            tick, playing = stage.player.coming(bars * stage.ticks("bar"), AHEAD), stage.player.playing
+            await stage.player.until(tick, AHEAD)
+            if playing and stage.player.playing and stage.player.coming(stage.ticks("bar")) == tick:
+                self._move(lane)
+            await asyncio.sleep(AHEAD / 2)
+
+    def _move(self, lane: int) -> None:
+        stage, sounds, found = self._stage, self._stage.sounds.shown(lane), self._stage.melodies.shown(lane)
+        changes: dict[str, Any] = {}
+        if sounds and sounds.evaluations:
+            changes["patch"] = sounds.patch(self._neighbour(sounds.map, stage.sounds.cell(lane)))
+        if found and stage.music.lane(lane).melody:
+            changes["melody"] = loops.melody(found, self._neighbour(found.map, stage.melodies.cell(lane)))
+        music = stage.music.with_lane(lane, **changes)
+        step = stage.change("drift", music, gesture=True, within=math.inf, quantum="bar")
+        if "patch" in changes and stage.config.lane(lane).patches:
+            stage.work.spawn(stage.links.push_unasked(lane, "bar", step))

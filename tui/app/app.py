@@ -1,0 +1,281 @@
+"""The app: it keeps a set open, passes commands to its stage, and redraws when that has changed."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, aclosing, closing
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from bridge import commands, remote, sets
+from bridge.audio.speaker import Speaker
+from bridge.config import Config
+from bridge.searcher import Searcher
+from evo.errors import UserError, explained
+from evo.names import printable
+from tui.app import opening
+from tui.app.colours import THEME
+from tui.app.dialogs import Confirm, Prompt, plain
+from tui.app.files import dropped
+from tui.app.help import Reading, keys_of, manual
+from tui.app.melodies import Melodies
+from tui.app.monitor import Monitor
+from tui.app.page import PAGES, Page
+from tui.app.perform import Perform
+from tui.app.sounds import Sounds
+
+if TYPE_CHECKING:
+    from bridge.stage import Stage
+
+FRAME = 1 / 20  # seconds between redraws while music plays
+
+
+class Ecotone(App[None]):
+    TITLE, CSS_PATH, DEFAULT_MODE, ALLOW_SELECT = "Ecotone", "style.tcss", "sounds", False
+    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {
+        page.page: page for page in (Sounds, Melodies, Perform, Monitor)
+    }
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("exclamation_mark,f12", "panic", "Panic", key_display="!", priority=True)
+    ]
+
+    def __init__(
+        self, place: sets.Place, config: Config, config_path: Path, searcher: Searcher, bpm: float | None = None
+    ) -> None:
+        super().__init__()
+        self._place, self._config, self._config_path, self._searcher, self._bpm = (
+            place,
+            config,
+            config_path,
+            searcher,
+            bpm,
+        )
+        self.stage: Stage | None = None
+        self.osc = "not listening yet", ""  # what is wrong, or else where it listens
+        self.said, self.lines = "", deque[tuple[float, str]](maxlen=60)
+        self.farewell = ""
+        self.failure: Exception | None = None
+        self._set, self._changing = AsyncExitStack(), asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._changed = asyncio.Event()
+        self.register_theme(THEME)
+        self.theme, self.animation_level = THEME.name, "none"
+
+    # The set
+
+    def on_mount(self) -> None:
+        self._spawn(self._keep_drawing())
+        self.call_after_refresh(lambda: self._spawn(self._begin()))
+
+    async def _begin(self) -> None:
+        try:
+            await self._open(self._place)
+        except (UserError, OSError) as error:
+            self.failure = error
+            self.exit()
+
+    async def _open(self, place: sets.Place) -> None:
+        async with self._changing:
+            speaker = await self._set.enter_async_context(aclosing(Speaker(self.say)))
+            opened = (await asyncio.to_thread(import_module, "bridge.stage")).opened  # numba takes half a second
+            parts = self._searcher, self._config, self._config_path, self.say, speaker
+            stage = await self._set.enter_async_context(opened(place.path, place.source, *parts))
+            try:
+                listener = self._set.enter_context(closing(remote.bind(self._config.osc)))
+                await self._set.enter_async_context(remote.listening(stage, listener))
+                self.osc = "", f"{self._config.osc.host} port {self._config.osc.port}"
+            except UserError as error:
+                self.osc = str(error), ""
+                self.say(f"OSC is off: {error}")
+            self.stage, stage.on_change = stage, self.changed
+        self.turn_to(stage.desk.view if stage.desk.view in PAGES else "sounds")
+        if self._bpm:
+            self.do("tempo", self._bpm)
+        if not place.source:
+            self._spawn(self._first_steps(stage, place.target))
+
+    async def _first_steps(self, stage: "Stage", target: Path | None) -> None:
+        """So that there is something to hear and to play, with nothing asked."""
+        self.say(await stage.do(["lane", 1, *([sets.command_for(target), str(target)] if target else ["load"])]))
+        if not (stage.music.lane(1).melody or stage.melodies.composing(1)):
+            await stage.do(["lane", 1, "compose"])
+            self.say("Arrows play the map, and Space plays a melody. Drop a sound here to match it.")
+
+    async def close_set(self) -> None:
+        async with self._changing:
+            stage, self.stage = self.stage, None
+            await self._set.aclose()
+            if stage:
+                self._config = stage.config
+                self.farewell = stage.reports.farewell()
+
+    async def on_unmount(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.close_set()
+
+    async def _may_stop(self, verb: str) -> bool:
+        busy = self.stage and (self.stage.player.playing or self.stage.hearing.recording)
+        return not busy or bool(
+            await self.answer(Confirm(f"The music is playing. {verb} all the same?", "y for yes, or n"))
+        )
+
+    async def change_set(self, path: Path | None) -> None:
+        """If the new one cannot be opened, the old one is."""
+        place = sets.place(path, None, sets.data_folder() / "sets")
+        if self.stage and await self._may_stop("Open another set"):
+            old, self._bpm = self.stage, None
+            await self.close_set()
+            try:
+                await self._open(place)
+            except (UserError, OSError):
+                await self.close_set()
+                await self._open(sets.place(old.archive.path, None, Path()))
+                raise
+
+    # Commands and answers
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def ended(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self.complain(error)
+
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
+
+    def attempt(self, work: Callable[["Stage"], Coroutine[Any, Any, None]]) -> None:
+        """Once there is a stage. A failure is a notice."""
+        if self.stage:
+            self._spawn(work(self.stage))
+
+    def do(self, *words: object) -> None:
+        async def tell(result: Awaitable[str]) -> None:
+            answer = await result
+            if "\n" in answer:
+                self.push_screen(Reading(str(words[0]).title(), [plain(answer)]))
+            else:
+                self.say(answer, keep=answer.endswith("."))  # a sentence, and not the name of what was chosen
+
+        if self.stage:
+            self._spawn(tell(self.stage.do(words)))
+
+    def say(self, line: str, *, keep: bool = True) -> None:
+        """What does not fit the status line is shown whole as well."""
+        self.said = line
+        if keep:
+            self.lines.append((time.time(), line))
+        if len(line) > self.size.width - 2 and self.is_running:
+            self.notify(printable(line), markup=False, timeout=8)
+        self.changed()
+
+    def complain(self, error: Exception) -> None:
+        line = printable(explained(error))
+        line = line[:1].upper() + line[1:]
+        self.lines.append((time.time(), line))
+        if not any(notice.message == line for notice in self._notifications):  # as when a key is held
+            self.notify(line, severity="error", markup=False, timeout=8)
+
+    async def answer(self, dialog: Screen[Any]) -> Any:
+        answered: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.push_screen(dialog, lambda answer: None if answered.done() else answered.set_result(answer))
+        return await answered
+
+    def do_answered(self, dialog: Screen[Any], *words: object) -> None:
+        """A command whose last word is the answer."""
+        self.push_screen(dialog, lambda answer: self.do(*words, answer) if answer else None)
+
+    def browse(self, question: str, command: str) -> None:
+        self.attempt(lambda _: opening.browse(self, question, command))
+
+    def on_paste(self, event: events.Paste) -> None:
+        if path := dropped(event.text):
+            self.attempt(lambda _: opening.take(self, path))
+        else:
+            self.complain(UserError(f"there is no file {event.text.strip()[:200]!r}."))
+
+    # Drawing
+
+    def changed(self) -> None:
+        self._changed.set()
+
+    async def _keep_drawing(self) -> None:
+        while True:
+            self._changed.clear()
+            try:
+                if isinstance(page := self.screen_stack[0], Page) and page.is_mounted:
+                    page.update()
+            except Exception as error:  # the music matters more than the picture
+                self.complain(error)
+            moving = self.stage and self.stage.player.playing
+            timer = asyncio.get_running_loop().call_later(FRAME if moving else 60, self.changed)
+            await self._changed.wait()
+            timer.cancel()
+
+    def turn_to(self, name: str) -> None:
+        if name != self.current_mode and isinstance(self.screen, Page):
+            self.switch_mode(name)
+        if self.stage:
+            self.stage.adjust(view=name)
+        self.changed()
+
+    # Keys
+
+    def action_do(self, line: str) -> None:
+        self.do(*line.split())
+
+    def action_ask(self, name: str) -> None:
+        async def ask(stage: "Stage") -> None:
+            command = commands.find(name)
+            hint = " ".join([command.purpose, *(f"{about}." for about in command.about)])
+            if (line := await self.answer(Prompt(command.usage, hint, stage.reports.setting(name)))) is not None:
+                whole = len(command.arguments) == 1 and line.strip()
+                self.do(name, *([whole] if whole else commands.split(line)))
+
+        self.attempt(ask)
+
+    def action_type(self) -> None:
+        async def type_in(_: "Stage") -> None:
+            if words := commands.split(
+                await self.answer(Prompt("Command", "As in: lane 2 push bar. 'help' lists them.")) or ""
+            ):
+                self.do(*words)
+
+        self.attempt(type_in)
+
+    def action_panic(self) -> None:
+        self.do("panic")
+
+    def action_recent(self) -> None:
+        self.attempt(lambda _: opening.recent(self))
+
+    def action_help(self) -> None:
+        if isinstance(self.screen, Page):
+            self.push_screen(Reading("Help", list(manual(self, type(self.screen)))))
+
+    async def action_quit(self) -> None:
+        async def leave() -> None:
+            if await self._may_stop("Quit"):
+                self.exit()
+
+        if not isinstance(self.screen, Confirm):
+            self._spawn(leave())
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterator[SystemCommand]:
+        for binding in [*keys_of(type(screen)), *keys_of(Page)] if isinstance(screen, Page) else ():
+            if not binding.action.startswith(("app.do", "app.ask")):
+                yield SystemCommand(
+                    binding.description, binding.tooltip, partial(self.run_action, binding.action, screen)
+                )
+        for command in commands.COMMANDS.values():
+            give = self.action_ask if command.arguments else self.action_do
+            yield SystemCommand(command.name, command.purpose, partial(give, command.name))

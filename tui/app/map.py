@@ -1,0 +1,105 @@
+"""The map, of patches or of loops."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.message import Message
+
+from evo.search.map import SIDE, Region
+from tui.app.canvas import Canvas, Line, text
+from tui.app.colours import DIM, FAINT, GROUND, LINE, MATCH, PLAIN
+
+MARGIN = 2
+TARGET, BEST = "◎", "★"
+_SHADES = "░▒▓█"
+
+Cell = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Chart:
+    across: tuple[str, str]  # the words for each end
+    up: tuple[str, str]
+    errors: tuple[float, ...] = ()  # row by row from the bottom left, with -1 for an empty cell
+    cursor: Cell | None = None
+    marks: Mapping[Cell, str] = field(default_factory=dict)
+    focus: Region | None = None
+    waiting: str = ""  # to say while it is empty
+
+
+@cache
+def _style(level: int, *, cursor: bool) -> Style:
+    if cursor:
+        return Style(color="#000000", bgcolor="#ffffff", bold=True)
+    if level < 0:
+        return Style(color="#ffffff", bold=True)
+    return Style(color=GROUND if level >= len(MATCH) // 2 else "#ffffff", bgcolor=MATCH[level], bold=True)
+
+
+def _levels(chart: Chart) -> list[int]:
+    """By rank, so that every map uses the whole scale. Outside a focus, all is darker."""
+    errors = np.array(chart.errors or [-1] * SIDE**2)
+    filled = np.sort(errors[errors >= 0])
+    shares = (1 - filled.searchsorted(errors) / max(len(filled), 1)) ** 1.5
+    if chart.focus:
+        (left, right), (low, high) = sorted(chart.focus[::2]), sorted(chart.focus[1::2])
+        up, across = np.divmod(np.arange(SIDE**2), SIDE)
+        shares = np.where((left <= across) & (across <= right) & (low <= up) & (up <= high), 0.3 + 0.7 * shares, 0)
+    return list(np.where(errors >= 0, (shares * (len(MATCH) - 1)).round(), -1).astype(int).tolist())
+
+
+class MapView(Canvas, can_focus=True):
+    @dataclass
+    class Pointed(Message):
+        cell: Cell
+
+    _scale = 1  # lines to a cell
+    _pointed: Cell | None = None
+
+    def _cell(self, level: int, mark: str, *, cursor: bool, first: bool) -> Segment:
+        width = 2 * self._scale
+        if cursor:
+            return Segment((mark or "[]" if first else "").center(width), _style(level, cursor=True))
+        if mark and first:
+            return Segment(mark.center(width), _style(level, cursor=False))
+        if level < 0:
+            return Segment("·"[:first].ljust(width), Style(color=LINE))
+        if self.app.no_color:
+            return Segment(_SHADES[level * len(_SHADES) // len(MATCH)] * width, PLAIN)
+        return Segment(" " * width, _style(level, cursor=False))
+
+    def draw(self, width: int, height: int, content: Chart) -> Iterator[Line]:
+        self._scale = scale = max(min((height - 1) // SIDE, (width - MARGIN) // (2 * SIDE)), 1)
+        levels, (low, high), rows = _levels(content), content.up, SIDE * scale
+        label = f"{high}{'↑':^{max(rows - len(low) - len(high), 1)}}{low}"
+        for y in range(rows):
+            up, line = SIDE - 1 - y // scale, [text(label[y], DIM, MARGIN)]
+            if content.waiting and not content.errors and y == rows // 2:
+                yield [*line, text(content.waiting.center(2 * rows), Style(color=FAINT, italic=True))]
+                continue
+            for across in range(SIDE):
+                mark, cursor = content.marks.get((across, up), ""), (across, up) == content.cursor
+                line.append(self._cell(levels[up * SIDE + across], mark, cursor=cursor, first=y % scale == 0))
+            yield line
+        low, high = content.across
+        yield [text(f"{'':{MARGIN}}{low}{'→':^{2 * rows - len(low) - len(high)}}{high}", DIM)]
+
+    def _point(self, event: events.MouseEvent) -> None:
+        x, y = event.get_content_offset_capture(self)
+        cell = (x - MARGIN) // (2 * self._scale), SIDE - 1 - y // self._scale
+        if cell != self._pointed and 0 <= min(cell) <= max(cell) < SIDE:
+            self._pointed = cell
+            self.post_message(self.Pointed(cell))
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        self._pointed = None
+        self._point(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if event.button:
+            self._point(event)

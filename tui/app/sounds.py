@@ -1,0 +1,168 @@
+"""The screen of sounds."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from rich.style import Style
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
+
+from bridge.state import Patch
+from evo.notes import note_name
+from evo.sound.settings import DESCRIPTORS
+from evo.sound.settings import Settings as SearchSettings
+from evo.synths.dx7.voice import PARAMETERS
+from tui.app.canvas import Canvas, Line, text
+from tui.app.colours import DIM, MATCH
+from tui.app.dialogs import Picker, Prompt
+from tui.app.envelopes import EnvelopesView
+from tui.app.map import BEST, TARGET, Chart, MapView
+from tui.app.mapped import MappedPage, arrows, facts
+from tui.app.operators import OperatorsView
+from tui.app.page import action, key
+from tui.app.parameters import ParametersView, Settings
+from tui.app.picture import PictureView, Sound
+from tui.app.trim import Trim
+
+if TYPE_CHECKING:
+    from bridge.maps import SoundMap
+    from bridge.stage import Stage
+
+
+def _legend() -> Line:
+    scale = [text(" ", Style(bgcolor=colour)) for colour in MATCH]
+    return [text("  far ", DIM), *scale, text(f" close    {TARGET} target   {BEST} best   1 pin", DIM)]
+
+
+class Sounds(MappedPage):
+    page, descriptors, prefix, select = "sounds", DESCRIPTORS, "", "select"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *arrows("move"),
+        action("a", "compare", "A/B", "Play the target and the patch by turns.", show=True),
+        action("l", "load", "Load", "Choose a sound to match. Dropping a file on the window does too.", show=True),
+        key("b", "breed", "Breed", show=True),
+        key("enter", "push", "Push", show=True),
+        key("k", "pin", "Pin", show=True),
+        action("e", "app.focus('parameters')", "Edit", "Go to the parameters, to change or lock them.", show=True),
+        action("g", "search", "Search", "Pause the search, or search on.", show=True),
+        action("x", "axes", "Axes", "Choose the map's axes.", show=True),
+        action("f", "region", "Focus", "Search only around the patch, or the whole map again.", show=True),
+        action("r", "record", "Record", "Record a sound to match, or end the recording.", show=True),
+        action("c", "trim", "Trim", "Cut the part to match out of the recording.", show=True),
+        action("v", "voice", "Voice", "Take the patch from a .syx file.", show=True),
+        action("n", "app.do('push bar')", "Push on the bar", "The same, at the next bar line."),
+        key("h", "hear", "Hear"),
+        key("home", "best", "Best"),
+    ]
+
+    def body(self) -> Widget:
+        self._map, self._notes = MapView(), Canvas("notes")
+        self._target, self._patch = PictureView(), PictureView()
+        self._operators, self._envelopes, self._parameters = (
+            OperatorsView(),
+            EnvelopesView(),
+            ParametersView("parameters"),
+        )
+        pictures, voice = (
+            Vertical(self._target, self._patch, id="pictures"),
+            Vertical(Vertical(self._operators, self._envelopes, id="operators"), self._parameters, id="voice"),
+        )
+        self._map.show(Chart(*self.words(SearchSettings.axes), waiting="Starting"))
+        return Horizontal(Vertical(self._map, self._notes, id="left"), Vertical(pictures, voice, id="right"), id="body")
+
+    def pinned(self, stage: "Stage") -> Mapping[int, Patch | None]:
+        return {number: pin.patch for number, pin in stage.music.pins.items()}
+
+    def _chart(self, stage: "Stage", sounds: "SoundMap | None") -> Chart:
+        lane = stage.desk.lane
+        state = stage.music.lane(lane)
+        if not (sounds and sounds.evaluations):
+            busy = stage.sounds.searching(lane) or stage.work.busy(("load", lane))
+            waiting = "Listening to the sound" if busy else "g searches" if sounds else "Drop a sound here, or press l"
+            return Chart(*self.words(state.sound_axes), waiting=waiting)
+        elites, target = sounds.elites(), stage.pictures.target(lane)
+        places = {TARGET: target.descriptors if target else (), BEST: tuple(elites.descriptors[0])}
+        marks = {cell: mark for mark, place in places.items() if (cell := sounds.map.cell_of(place))}
+        if len(marks) == 1 and target:
+            marks = dict.fromkeys(marks, TARGET + BEST)
+        marks |= self.pin_marks(stage, sounds.map)
+        return Chart(
+            *self.words(state.sound_axes), sounds.map.grid(elites), stage.sounds.cell(lane), marks, state.focus
+        )
+
+    def show(self, stage: "Stage") -> None:
+        lane, heard = stage.desk.lane, stage.hearing.last
+        sounds, patch = stage.sounds.shown(lane), stage.sounds.present(lane)
+        self._map.show(self._chart(stage, sounds))
+        about, error, progress = "", None, {}
+        if sounds:
+            about = note_name(sounds.facts["key"]) if sounds.facts["pitched"] else "unpitched"
+            about += f", searching {sounds.seconds:.0f} s" * stage.sounds.searching(lane)
+            error = sounds.error_of(patch) if patch else None
+            if elites := sounds.elites():
+                progress = {"tried": f"{sounds.evaluations:,}", "cells": len(elites), "best": f"{elites.errors[0]:.3f}"}
+        name = sounds.facts["name"] if sounds else "No target"
+        self._target.show(Sound("A", name, about, stage.pictures.target(lane), heard == "target"))
+        about = "" if error is None else f"error {error:.3f}"
+        self._patch.show(
+            Sound("B", patch.name if patch else "No patch", about, stage.pictures.patch(lane), heard == "patch")
+        )
+        self._operators.show(values := patch.values if patch else ())
+        self._envelopes.show(values)
+        self._parameters.show(Settings(values, frozenset(stage.music.lane(lane).locks)))
+        self._notes.show([_legend(), [text("  "), *facts(progress)], *self.pin_lines(stage)])
+
+    def on_parameters_view_wanted(self, event: ParametersView.Wanted) -> None:
+        app, parameter = self.ecotone, PARAMETERS[event.index]
+        if not (app.stage and (patch := app.stage.sounds.present(app.stage.desk.lane))):
+            return
+        value, first = patch.values[event.index], parameter.first
+        if isinstance(event.change, int):
+            app.do("set", parameter.name, min(max(value + event.change, 0), parameter.maximum) + first)
+        elif event.change == "lock":
+            app.do(
+                "unlock" if parameter.name in app.stage.music.lane(app.stage.desk.lane).locks else "lock",
+                parameter.name,
+            )
+        else:
+            prompt = Prompt(parameter.name, f"{first} to {parameter.maximum + first}", str(value + first))
+            app.do_answered(prompt, "set", parameter.name)
+
+    def action_compare(self) -> None:
+        if stage := self.ecotone.stage:
+            self.ecotone.do("hear", "patch" if stage.hearing.last == "target" else "target")
+
+    def action_search(self) -> None:
+        if stage := self.ecotone.stage:
+            self.ecotone.do("pause" if stage.sounds.searching(stage.desk.lane) else "search")
+
+    def action_region(self) -> None:
+        if stage := self.ecotone.stage:
+            self.ecotone.do("unfocus" if stage.music.lane(stage.desk.lane).focus else "focus")
+
+    def action_load(self) -> None:
+        self.ecotone.browse("A sound to match", "load")
+
+    def action_voice(self) -> None:
+        self.ecotone.browse("A file of DX7 voices", "voice")
+
+    def action_record(self) -> None:
+        async def record(stage: "Stage") -> None:
+            inputs = [] if stage.hearing.recording else await stage.hearing.speaker.inputs()
+            choices = [(name, name) for name in inputs]
+            if (
+                name := await self.ecotone.answer(Picker("Record from", choices)) if len(inputs) > 1 else ""
+            ) is not None:
+                self.ecotone.do("record", *[name] * bool(name))
+
+        self.ecotone.attempt(record)
+
+    def action_trim(self) -> None:
+        async def trim(stage: "Stage") -> None:
+            path = await stage.sounds.source(lane := stage.desk.lane)
+            audio, rate = await stage.searcher.result("opening", path)
+            if part := await self.ecotone.answer(Trim(path.name, audio, rate, stage.hearing.speaker.play)):
+                self.ecotone.do("lane", lane, "trim", *part)
+
+        self.ecotone.attempt(trim)
