@@ -118,7 +118,8 @@ class Archive:
             self._saved = state
 
     async def save(self, state: State) -> None:
-        await self._on_thread(lambda: self._write(state))
+        if self._writes or state != self._saved:
+            await self._on_thread(lambda: self._write(state))
 
     async def close(self, state: State) -> None:
         """If its disk is full, the run moves to the temporary folder, and `path` says where."""

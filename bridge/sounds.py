@@ -140,6 +140,8 @@ class Sounds:
             async with aclosing(stage.searcher.run("match", *job)) as reports:
                 async for report in reports:
                     stage.archive.put(sounds.add(*report))
+                    stage.hearing.follow()
+                    stage.on_change()
 
         try:
             await carry_on()

@@ -93,7 +93,7 @@ class Stage:
         self.held_chord = ""
         self.ids = itertools.count(contents.last_id + 1)
         self._first_id = contents.last_id + 1
-        self.work = Work(lambda error: self.notice(explained(error)))
+        self.work = Work(self._ended)
         self._unsaved_settings: dict[tuple[str, ...], Any] = {}
         self._saving = asyncio.Lock()
 
@@ -113,6 +113,11 @@ class Stage:
         self.work.spawn(self._keep_saving())
         self.work.spawn(self.queue.run())
 
+    def _ended(self, error: BaseException | None) -> None:
+        if isinstance(error, Exception):
+            self.notice(explained(error))
+        self.on_change()
+
     def _player_reported(self) -> None:
         for port, message in self.player.status.sent:
             self.traffic.midi("out", port, message)
@@ -122,6 +127,7 @@ class Stage:
 
     def _hear(self, heard: Heard) -> None:
         self.traffic.midi("in", heard.port, heard.message)
+        self.on_change()
         if not self.controls.hear(heard):
             self.keyboard.hear(heard)
 

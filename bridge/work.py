@@ -8,8 +8,8 @@ from weakref import WeakSet
 
 
 class Work:
-    def __init__(self, failed: Callable[[Exception], None]) -> None:
-        self._failed = failed
+    def __init__(self, ended: Callable[[BaseException | None], None]) -> None:
+        self._ended = ended
         self._tasks: set[asyncio.Task[Any]] = set()
         self._claims: dict[Hashable, asyncio.Task[Any]] = {}
         self._replaced: WeakSet[asyncio.Task[Any]] = WeakSet()
@@ -23,13 +23,8 @@ class Work:
 
     def spawn(self, work: Coroutine[Any, Any, Any], key: Hashable = None) -> asyncio.Task[Any]:
         """In the background."""
-
-        def ended(task: asyncio.Task[Any]) -> None:
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
-                self._failed(error)
-
         task = self.start(work)
-        task.add_done_callback(ended)
+        task.add_done_callback(lambda _: self._ended(None if task.cancelled() else task.exception()))
         if key:
             self.cancel(key)
             self._claims[key] = task

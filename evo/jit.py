@@ -57,7 +57,7 @@ def helper(function: Function) -> Function:
 
 @contextmanager
 def on_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` when numba first has to compile something that is not in its cache, for us or for librosa."""
+    """Call `announce` when numba first has to compile something that is not in its cache."""
     once = cache(announce)
 
     class Listener(event.Listener):

@@ -28,7 +28,7 @@ from evo.errors import UserError
 CLOCKS: dict[str, type[Clock]] = {"internal": Clock, "midi": MidiClock, "link": LinkClock}
 HEARTBEAT = 0.25  # seconds between reports, and between looks at the ports
 LISTENING = 0.005  # between looks at the inputs
-RESTING = 0.02  # the same, while stopped
+RESTING = 0.04  # the same, while nothing plays and nothing has come in for a while
 SPIN = 0.0003  # a sleep can overrun by this much, so the end of each wait is spent awake
 ROOM = 0.004  # that housekeeping needs before the next deadline
 HEAD_START = 0.02
@@ -47,6 +47,7 @@ class Engine:
         self._bay = Patchbay(settings)
         self._sequencer = Sequencer(Clock(Timeline()), self._send)
         self._listening: list[str] = []  # for replies
+        self._alert_until = 0.0
         self._inherited: list[str] = []  # ports on which an earlier player may have left notes
         self._unrecorded: list[tuple[int, str, bytes, int]] = []
         self._reported: tuple[Any, ...] = ()
@@ -157,6 +158,7 @@ class Engine:
     def _listen(self) -> None:
         for heard in self._bay.poll(now()):
             if heard.message[0] <= SYSEX:
+                self._alert_until = heard.time + 30
                 self._tell("heard", heard)
             elif heard.message[0] in TIMING:
                 self._sequencer.clock.hear(heard)
@@ -198,7 +200,11 @@ class Engine:
                 self._bay.tend()
             self._report()
 
-            wait = min(due - now() - SPIN, LISTENING if sequencer.playing else RESTING, sequencer.clock.attention)
+            wait = min(
+                due - now() - SPIN,
+                LISTENING if sequencer.playing or now() < self._alert_until else RESTING,
+                sequencer.clock.attention,
+            )
             if wait <= 0:
                 while now() < due:
                     pass

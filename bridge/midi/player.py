@@ -59,6 +59,8 @@ class Player(Supervised):
                 self.takes.append(path)
 
     def _take_in(self, status: Status) -> None:
+        if status == self.status:
+            return
         self.status, known = status, self._by_id
         self.cued = {
             lane: Cued(known.get(now), known.get(then), swap) for lane, (now, then, swap) in status.lanes.items()

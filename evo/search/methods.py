@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial import KDTree
 
 from evo.search.individuals import Breeder, Floats, Genomes, Individuals
 from evo.search.map import EliteMap, Region
@@ -63,6 +62,8 @@ class NoveltySearch(Method):
         return errors
 
     def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
+        from scipy.spatial import KDTree  # a third of a second, which those who only hold a map need not wait for
+
         everyone = population + children
         if len(everyone) == 1:
             return everyone

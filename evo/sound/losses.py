@@ -1,10 +1,8 @@
 """How far a sound is from the target. The search uses a quick form of a loss, and results its exact form."""
 
 import math
-import warnings
 from typing import NamedTuple, Protocol
 
-import librosa
 import numpy as np
 from numpy.typing import NDArray
 
@@ -101,15 +99,20 @@ def _loudness_gap(bank: _Bank, power: Power, energies: Floats, wanted: Floats) -
     return float(gap / total)
 
 
+def mel_filters(frequencies: NDArray[np.floating], bands: int) -> Floats:
+    """[band, bin]: triangles from 30 Hz to 16 kHz on Slaney's scale, as librosa's, which takes a second to import."""
+    knee, step = 15, np.log(6.4) / 27  # even steps of hertz up to 1 kHz, which is mel 15, and of pitch above
+    mels = np.linspace(30 * knee / 1000, knee + np.log(16) / step, bands + 2)
+    edges = 1000 * np.where(mels < knee, mels / knee, np.exp(step * (mels - knee)))
+    return np.array([np.interp(frequencies, edges[band : band + 3], [0, 1, 0]) for band in range(bands)], np.float32)
+
+
 class MelLoudness:
     """The fourth root of power in mel bands, at the target's overall level."""
 
     def __init__(self, target: Audio, frames: Frames, bands: int) -> None:
         self.frames = frames
-        with warnings.catch_warnings(action="ignore"):  # at a low rate, the top bands are empty
-            filters = librosa.filters.mel(
-                sr=frames.rate, n_fft=len(frames.window), n_mels=bands, fmin=30, fmax=16000, norm=None
-            )
+        filters = mel_filters(frames.frequencies, bands)
         lowest, widths = (filters > 0).argmax(axis=1), (filters > 0).sum(axis=1)
         edges = np.column_stack([lowest, lowest + widths]).astype(np.uint64)
         sound = frames.analyse(target)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-import librosa
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from evo.notes import note_hertz
 
 Floats = NDArray[np.floating]
 
@@ -34,7 +35,7 @@ def find_pitch(audio: NDArray[np.float32], rate: int, note: int | None = None) -
     fundamental = _fundamental(partials, powers)
     if powers @ _fit(partials / fundamental) <= PITCHED_SHARE * power.sum():
         return Pitch(_resonance(hertz, power, lobe) if note is None else note, 0.0, pitched=False)
-    exact = float(librosa.hz_to_midi(_tuned(fundamental, magnitudes, rate, lobe)))
+    exact = 69 + 12 * float(np.log2(_tuned(fundamental, hertz, magnitudes, lobe) / note_hertz(69)))
     note = round(exact) if note is None else note
     cents = 100 * ((exact - note + 6) % 12 - 6)
     # A sound near a quarter tone may fairly be named by either neighbour.
@@ -88,7 +89,7 @@ def _fit(ratios: Floats) -> Floats:
 
 def _fundamental(partials: Floats, powers: Floats) -> float:
     """Partials vote, by loudness, for the pitches they are harmonics of and against those above them."""
-    candidates = librosa.midi_to_hz(np.arange(LOWEST - 0.5, HIGHEST + 0.5, 0.05))
+    candidates = note_hertz(LOWEST) * 2 ** (np.arange(-0.5, HIGHEST - LOWEST + 0.5, 0.05) / 12)
     ratios = partials / candidates[:, None]
     support = _fit(ratios) / np.sqrt(_harmonic(ratios))  # high harmonics count less, or subharmonics would tie
     votes = support - 0.5 * (ratios < 0.75)
@@ -103,12 +104,21 @@ def _is_sub_octave(ratios: Floats, powers: Floats) -> bool:
     return bool(on_them[harmonics == 1].sum() < on_them[harmonics == 2].sum() and odd < 1e-3 * powers.sum())
 
 
-def _tuned(fundamental: float, magnitudes: Floats, rate: int, lobe: float) -> float:
+def _peaks(hertz: Floats, magnitudes: Floats, low: float, high: float) -> tuple[Floats, Floats]:
+    """The frequencies and powers of each frame's strong peaks. `librosa.piptrack` takes over a second to import."""
+    roots = np.sqrt(np.sqrt(magnitudes))  # on this scale a Hann window's peak is a parabola
+    before, at, after = roots[:, :-2], roots[:, 1:-1], roots[:, 2:]
+    strong = (at > roots.max(axis=1, keepdims=True) / 2) & (low <= hertz[1:-1]) & (hertz[1:-1] < high)
+    frames, bins = np.nonzero(strong & (at > before) & (at >= after))
+    rise, fall = at[frames, bins] - before[frames, bins], at[frames, bins] - after[frames, bins]
+    shift = (rise - fall) / (2 * (rise + fall))
+    return (bins + 1 + shift) * hertz[1], (at[frames, bins] + (rise - fall) * shift / 4) ** 8
+
+
+def _tuned(fundamental: float, hertz: Floats, magnitudes: Floats, lobe: float) -> float:
     """The mean over time of the peaks near the harmonics, chiefly the low ones, which averages vibrato."""
     magnitudes = magnitudes[len(magnitudes) > 2 :]  # the first frame has the attack in it, which pulls low peaks
-    roots = np.sqrt(np.sqrt(magnitudes.T))  # on this scale a Hann window's peak is the parabola that piptrack fits
-    hertz, heights = librosa.piptrack(S=roots, sr=rate, fmin=fundamental / 2, fmax=16 * fundamental, threshold=0.5)
-    hertz, power = hertz[heights > 0], heights[heights > 0] ** 8
+    hertz, power = _peaks(hertz, magnitudes, fundamental / 2, 16 * fundamental)
     for _ in range(4):
         harmonic = _harmonic(hertz / fundamental)
         near = np.abs(hertz - harmonic * fundamental) < np.minimum(np.maximum(0.07 * hertz, lobe), 0.4 * fundamental)
@@ -119,7 +129,7 @@ def _tuned(fundamental: float, magnitudes: Floats, rate: int, lobe: float) -> fl
 
 def _resonance(hertz: Floats, power: Floats, lobe: float) -> int:
     """The note of the hump in a drum's spectrum, or middle C if there is none."""
-    centres = librosa.midi_to_hz(np.arange(LOWEST, HIGHEST + 1))
+    centres = list(map(note_hertz, range(LOWEST, HIGHEST + 1)))
     humps = np.array([power[_band(hertz, centre, max(lobe / 2, centre / 6))].mean() for centre in centres])
     centre = centres[humps.argmax()]
     below, above = power[hertz < centre / 2].mean(), power[_band(hertz, 5 * centre, 2 * centre)].mean()

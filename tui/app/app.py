@@ -1,6 +1,8 @@
 """The app: it keeps a set open, passes commands to its stage, and redraws when that has changed."""
 
 import asyncio
+import gc
+import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from bridge.stage import Stage
 
 FRAME = 1 / 20  # seconds between redraws while music plays
+STILL = 1  # seconds between them at other times, for what changes unannounced
 
 
 class Ecotone(App[None]):
@@ -72,6 +75,7 @@ class Ecotone(App[None]):
     # The set
 
     def on_mount(self) -> None:
+        sys.setswitchinterval(0.001)  # keys come in, and auditions go out, on threads that must not wait for drawing
         self._spawn(self._keep_drawing())
         self.call_after_refresh(lambda: self._spawn(self._begin()))
 
@@ -96,6 +100,7 @@ class Ecotone(App[None]):
                 self.osc = str(error), ""
                 self.say(f"OSC is off: {error}")
             self.stage, stage.on_change = stage, self.changed
+        gc.freeze()  # or each full collection would go through all of numba, and hold up a key
         self.turn_to(stage.desk.view if stage.desk.view in PAGES else "sounds")
         if self._bpm:
             self.do("tempo", self._bpm)
@@ -217,7 +222,8 @@ class Ecotone(App[None]):
             except Exception as error:  # the music matters more than the picture
                 self.complain(error)
             moving = self.stage and self.stage.player.playing
-            timer = asyncio.get_running_loop().call_later(FRAME if moving else 60, self.changed)
+            timer = asyncio.get_running_loop().call_later(FRAME if moving else STILL, self.changed)
+            await asyncio.sleep(0.004)  # so that a stream of messages cannot fill the loop with drawing
             await self._changed.wait()
             timer.cancel()
 

@@ -1,7 +1,7 @@
 """A widget that is drawn cell by cell, and the marks that several such widgets make."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import groupby, islice
 from typing import Any
 
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
-from textual.geometry import Region
+from textual.color import Color
+from textual.filter import Monochrome
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -28,38 +30,49 @@ class Canvas(Widget):
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._shown: tuple[Any, ...] | None = None
+        self._content: list[Any] = []  # empty until it is shown some
         self._drawn: list[Line] = []
         self._strips: dict[int, Strip] = {}
+        self.room = Size()  # as `size`, which Textual works out anew each time
 
     def draw(self, width: int, height: int, content: Any) -> Iterable[Line]:
         """Unless a subclass knows better, the content is lines."""
         return list(content)
 
     def show(self, content: Any) -> None:
-        if (content, self.size) == self._shown:
-            return
-        self._shown, (width, height), before = (content, self.size), self.size, self._drawn
-        self._drawn = list(islice(self.draw(width, height, content), height)) if width > 4 and height else []
-        for y in range(height):
-            if before[y : y + 1] != self._drawn[y : y + 1]:
-                self._strips.pop(y, None)
-                self.refresh(Region(0, y, width, 1))
+        if [content] != self._content:
+            self._content = [content]
+            self.redraw()
 
     def redraw(self) -> None:
-        if self._shown:
-            content, self._shown = self._shown[0], None
-            self.show(content)
+        (width, height), before = self.room, self._drawn
+        visible = self._content and width > 4 and height
+        self._drawn = list(islice(self.draw(width, height, *self._content), height)) if visible else []
+        changed = [y for y in range(height) if before[y : y + 1] != self._drawn[y : y + 1]]
+        for y in changed:
+            self._strips.pop(y, None)
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def on_resize(self) -> None:
-        self._strips.clear()
+        self.room, self._drawn, self._strips = self.size, [], {}
         self.redraw()
 
-    def render_line(self, y: int) -> Strip:
-        if y not in self._strips:
-            strip = Strip(self._drawn[y] if y < len(self._drawn) else []).adjust_cell_length(self.size.width)
-            self._strips[y] = strip.apply_style(self.rich_style)
-        return self._strips[y]
+    @cached_property
+    def _ground(self) -> Style:
+        return self.rich_style
+
+    def _strip(self, y: int) -> Strip:
+        line = self._drawn[y] if y < len(self._drawn) else []
+        strip = Strip(Segment.adjust_line_length(line, self.room.width), self.room.width).apply_style(self._ground)
+        return strip.apply_filter(Monochrome(), Color(0, 0, 0)) if self.app.no_color else strip
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """With no borders or padding to add, this is several times quicker than Textual's own."""
+        for y in crop.line_range:
+            if y not in self._strips:
+                self._strips[y] = self._strip(y)
+        return [self._strips[y].crop_extend(crop.x, crop.right, self._ground) for y in crop.line_range]
 
 
 def text(words: str, style: Style = PLAIN, width: int | None = None) -> Segment:

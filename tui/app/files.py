@@ -7,7 +7,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from textual.widgets import Static
 
@@ -17,6 +16,8 @@ from tui.app.dialogs import Picker, plain
 
 def dropped(text: str) -> Path | None:
     """Terminals drop a path bare, quoted, escaped or as a URL. Of several, the first is taken."""
+    from urllib.request import url2pathname  # slow to import
+
     line = next(iter(text.strip().splitlines()), "")[:4096]
     spellings = [line, line.strip("'\"")]
     with suppress(ValueError):

@@ -12,7 +12,7 @@ from textual.message import Message
 
 from evo.search.map import SIDE, Region
 from tui.app.canvas import Canvas, Line, text
-from tui.app.colours import DIM, FAINT, GROUND, LINE, MATCH, PLAIN
+from tui.app.colours import DIM, FAINT, GROUND, MATCH, PLAIN, RULE
 
 MARGIN = 2
 TARGET, BEST = "◎", "★"
@@ -33,12 +33,20 @@ class Chart:
 
 
 @cache
-def _style(level: int, *, cursor: bool) -> Style:
+def _cell(level: int, mark: str, width: int, *, cursor: bool, first: bool, grey: bool) -> Segment:
+    """One line of it, of which the first bears the mark."""
     if cursor:
-        return Style(color="#000000", bgcolor="#ffffff", bold=True)
+        return Segment(
+            (mark or "[]" if first else "").center(width), Style(color="#000000", bgcolor="#ffffff", bold=True)
+        )
+    ink = Style(
+        color=GROUND if level >= len(MATCH) // 2 else "#ffffff", bgcolor=MATCH[level] if level >= 0 else None, bold=True
+    )
+    if mark and first:
+        return Segment(mark.center(width), ink)
     if level < 0:
-        return Style(color="#ffffff", bold=True)
-    return Style(color=GROUND if level >= len(MATCH) // 2 else "#ffffff", bgcolor=MATCH[level], bold=True)
+        return Segment("·"[:first].ljust(width), RULE)
+    return Segment(_SHADES[level * len(_SHADES) // len(MATCH)] * width, PLAIN) if grey else Segment(" " * width, ink)
 
 
 def _levels(chart: Chart) -> list[int]:
@@ -61,21 +69,10 @@ class MapView(Canvas, can_focus=True):
     _scale = 1  # lines to a cell
     _pointed: Cell | None = None
 
-    def _cell(self, level: int, mark: str, *, cursor: bool, first: bool) -> Segment:
-        width = 2 * self._scale
-        if cursor:
-            return Segment((mark or "[]" if first else "").center(width), _style(level, cursor=True))
-        if mark and first:
-            return Segment(mark.center(width), _style(level, cursor=False))
-        if level < 0:
-            return Segment("·"[:first].ljust(width), Style(color=LINE))
-        if self.app.no_color:
-            return Segment(_SHADES[level * len(_SHADES) // len(MATCH)] * width, PLAIN)
-        return Segment(" " * width, _style(level, cursor=False))
-
     def draw(self, width: int, height: int, content: Chart) -> Iterator[Line]:
         self._scale = scale = max(min((height - 1) // SIDE, (width - MARGIN) // (2 * SIDE)), 1)
         levels, (low, high), rows = _levels(content), content.up, SIDE * scale
+        grey = self.app.no_color
         label = f"{high}{'↑':^{max(rows - len(low) - len(high), 1)}}{low}"
         for y in range(rows):
             up, line = SIDE - 1 - y // scale, [text(label[y], DIM, MARGIN)]
@@ -84,7 +81,9 @@ class MapView(Canvas, can_focus=True):
                 continue
             for across in range(SIDE):
                 mark, cursor = content.marks.get((across, up), ""), (across, up) == content.cursor
-                line.append(self._cell(levels[up * SIDE + across], mark, cursor=cursor, first=y % scale == 0))
+                line.append(
+                    _cell(levels[up * SIDE + across], mark, 2 * scale, cursor=cursor, first=y % scale == 0, grey=grey)
+                )
             yield line
         low, high = content.across
         yield [text(f"{'':{MARGIN}}{low}{'→':^{2 * rows - len(low) - len(high)}}{high}", DIM)]

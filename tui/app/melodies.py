@@ -88,10 +88,10 @@ class Melodies(MappedPage):
         queued = player.cued.get(lane, Cued()).swap is not None
         self._map.show(self._chart(stage))
         doing = [text(" composing" * stage.melodies.composing(lane), DIM), text(" queued" * queued, ACCENT)]
-        self._title.show([spread([text(melody.name if melody else "No loop", BOLD)], doing, self._title.size.width)])
+        self._title.show([spread([text(melody.name if melody else "No loop", BOLD)], doing, self._title.room.width)])
         moving = score and player.playing and player.tick >= 0
         self._roll.show(
-            (score, column(player.tick % score.beats[-1], score, self._roll.size.width) if score and moving else None)
+            (score, column(player.tick % score.beats[-1], score, self._roll.room.width) if score and moving else None)
         )
         self._tree.show(score)
         self._wishes.show(self._wish_lines(stage, score.bars if score else None))

@@ -114,7 +114,7 @@ class Monitor(Page):
         def stamp(when: float) -> str:
             return time.strftime("%H:%M:%S ", time.localtime(when))
 
-        entries = stage.traffic.latest(self._traffic.size.height)
+        entries = stage.traffic.latest(self._traffic.room.height)
         log = ([text(stamp(when), DIM), text(f"{way:9}", COOL), text(what, PLAIN)] for when, way, what in entries)
         self._traffic.show([[text("Traffic", BOLD)], *log])
         said = ([text(stamp(when), DIM), text(line)] for when, line in reversed(self.ecotone.lines))

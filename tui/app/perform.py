@@ -130,7 +130,7 @@ class Perform(Page):
             ]
 
     def show(self, stage: "Stage") -> None:
-        width = self._lanes.size.width
+        width = self._lanes.room.width
         self._count.show(Count(*stage.reports.position(), stage.ticks("bar") // stage.ticks("beat")))
         used = [
             lane

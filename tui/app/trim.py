@@ -73,7 +73,7 @@ class Trim(Dialog):
 
     @property
     def _column(self) -> float:
-        return (self._cut.window[1] - self._cut.window[0]) / max(self._waveform.size.width, 1)
+        return (self._cut.window[1] - self._cut.window[0]) / max(self._waveform.room.width, 1)
 
     def _put(self, time: float, moving: int) -> None:
         (start, end), time = self._cut.edges, min(max(time, self._cut.window[0]), self._cut.window[1])
