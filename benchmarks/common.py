@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,16 @@ def sample(folder: Path, count: int, pattern: str = "*") -> list[Path]:
     """Sounds at even steps through a folder."""
     paths = [path for path in recording.audio_files(folder) if path.match(pattern)]
     return [paths[index] for index in np.unique(np.linspace(0, len(paths) - 1, count).round().astype(int))]
+
+
+def stealing() -> Callable[[], float]:
+    """A function for the per cent of the time since now that a hypervisor has kept the cores from us. Linux only."""
+
+    def ticks() -> np.ndarray:
+        return np.array(Path("/proc/stat").read_text().split()[1:9], float)
+
+    before = ticks()
+    return lambda: float(100 * (ticks() - before)[7] / (ticks() - before).sum())
 
 
 def row(*cells: object) -> None:

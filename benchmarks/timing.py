@@ -13,14 +13,13 @@ from threading import Thread
 
 import mido
 import numpy as np
-from common import heading, row, verdict
+from common import heading, row, stealing, verdict
 from timed_player import RECORD
 
-from bridge import remote
+from bridge import remote, supervised
 from bridge.child import Child
 from bridge.config import OscSettings
 from bridge.daws.packets import decoded, encoded
-from bridge.midi import player
 from bridge.midi.messages import BEAT, Event, Heard, Loop
 from evo.jit import CORES
 from evo.search.loop import Limits
@@ -45,7 +44,7 @@ def searching_stage(*, realtime=False, clock=(), settings=None):
         folder, sent = Path(name), []
         os.environ.update(TIMING_FOLDER=name, TIMING_REALTIME="1" * realtime, PYTHONPATH=str(HERE))
         (folder / "clock").write_bytes(pickle.dumps(clock))
-        player.Child = lambda _, receive, **how: Child("timed_player", receive, **how)
+        supervised.Child = lambda _, receive, **how: Child("timed_player", receive, **how)
         listener = remote.bind(OscSettings(port=0))
         with staged(folder / "run.ecotone", settings=settings, listener=listener) as do:
             do("load", "search 86400")
@@ -104,17 +103,18 @@ def midos(seconds):
 
 
 def lateness(minutes):
-    heading("Sender", "Minutes", "Median, ms", "99th percentile", "Worst", "Drift")
+    heading("Sender", "Minutes", "Median, ms", "99th percentile", "Worst", "Drift", "Per cent stolen")
     met = []
     for name, length, measure in (
         ("Ecotone", minutes, lambda seconds: ours(seconds, realtime=False)),
         ("Ecotone, allowed real-time priority", 1, lambda seconds: ours(seconds, realtime=True)),
         ("mido, in a thread", 1, midos),
     ):
+        stolen = stealing()
         late = 1000 * measure(60 * min(length, minutes))
         median, most, tenth = np.median(late), np.percentile(late, 99), len(late) // 10
         drift = np.median(late[-tenth:]) - np.median(late[:tenth])
-        row(name, min(length, minutes), median, most, late.max(), drift)
+        row(name, min(length, minutes), median, most, late.max(), drift, stolen())
         met += [median < 0.2, most < 1, abs(drift) < 1] * name.startswith("Ecotone")
     return met
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from evo.melody.brief import Wishes
     from evo.sound.scoring import Scorer
 
-REPORT_EVERY = 0.2  # seconds
+REPORT_EVERY = 0.3  # seconds
 FIRST_LOOPS = 0.8  # seconds of searching after which a map of loops is worth playing
 CONFIRMED_AT_ONCE = 32
 RELEASE = 1.5  # seconds after the note, in an exported sound

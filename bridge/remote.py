@@ -103,18 +103,19 @@ class Remote(asyncio.DatagramProtocol):
         if wanted:
             self._subscribers = dict.fromkeys([*self._subscribers, address][-MOST_SUBSCRIBERS:])
             self._published = {}
+            if not self._stage.work.busy("publish"):
+                self._stage.work.spawn(self._publish(), "publish")
 
     def notice(self, text: str) -> None:
         self._send(encoded(f"{ROOT}/notice", _fitting(text)), *self._subscribers)
 
-    async def publish(self) -> None:
-        while True:
+    async def _publish(self) -> None:
+        while self._subscribers:
+            before, self._published = self._published, self._stage.reports.values()
+            news = [(name, values) for name, values in self._published.items() if before.get(name) != values]
+            for datagram in bundled(encoded(f"{ROOT}/state/{name}", *values) for name, values in news):
+                self._send(datagram, *self._subscribers)
             await asyncio.sleep(PUBLISH_EVERY)
-            if self._subscribers:
-                before, self._published = self._published, self._stage.reports.values()
-                news = [(name, values) for name, values in self._published.items() if before.get(name) != values]
-                for datagram in bundled(encoded(f"{ROOT}/state/{name}", *values) for name, values in news):
-                    self._send(datagram, *self._subscribers)
 
 
 def bind(settings: OscSettings) -> socket.socket:
@@ -137,7 +138,6 @@ def bind(settings: OscSettings) -> socket.socket:
 async def listening(stage: "Stage", listener: socket.socket) -> AsyncIterator[None]:
     transport, remote = await asyncio.get_running_loop().create_datagram_endpoint(lambda: Remote(stage), sock=listener)
     stage.notice.others.append(remote.notice)
-    stage.work.spawn(remote.publish())
     with closing(transport):
         yield
 

@@ -28,7 +28,7 @@ from evo.errors import UserError
 CLOCKS: dict[str, type[Clock]] = {"internal": Clock, "midi": MidiClock, "link": LinkClock}
 HEARTBEAT = 0.25  # seconds between reports, and between looks at the ports
 LISTENING = 0.005  # between looks at the inputs
-RESTING = 0.04  # the same, while nothing plays and nothing has come in for a while
+RESTING = 0.05  # the same, while nothing plays and nothing has come in for a while
 SPIN = 0.0003  # a sleep can overrun by this much, so the end of each wait is spent awake
 ROOM = 0.004  # that housekeeping needs before the next deadline
 HEAD_START = 0.02
@@ -194,7 +194,8 @@ class Engine:
             due = sequencer.advance(now())
             self._record()
             due = min(due, self._bay.deliver(now()))
-            overdue = now() - tended_at - HEARTBEAT
+            alert = sequencer.playing or now() < self._alert_until
+            overdue = now() - tended_at - HEARTBEAT * (1 if alert else 2)
             if overdue > 0 and (due - now() > ROOM or overdue > HEARTBEAT):
                 tended_at, self._reported = now(), ()
                 self._bay.tend()
@@ -202,7 +203,7 @@ class Engine:
 
             wait = min(
                 due - now() - SPIN,
-                LISTENING if sequencer.playing or now() < self._alert_until else RESTING,
+                LISTENING if alert else RESTING,
                 sequencer.clock.attention,
             )
             if wait <= 0:

@@ -20,6 +20,7 @@ from textual.screen import Screen
 from bridge import commands, remote, sets
 from bridge.audio.speaker import Speaker
 from bridge.config import Config
+from bridge.midi.messages import boundary
 from bridge.searcher import Searcher
 from evo.errors import UserError, explained
 from evo.names import printable
@@ -37,8 +38,8 @@ from tui.app.sounds import Sounds
 if TYPE_CHECKING:
     from bridge.stage import Stage
 
-FRAME = 1 / 20  # seconds between redraws while music plays
-STILL = 1  # seconds between them at other times, for what changes unannounced
+FRAME = 1 / 20  # seconds between redraws of a playhead
+STILL = 2  # the most between any two, for what changes unannounced
 
 
 class Ecotone(App[None]):
@@ -213,6 +214,14 @@ class Ecotone(App[None]):
     def changed(self) -> None:
         self._changed.set()
 
+    def _until_next_frame(self) -> float:
+        if not (stage := self.stage) or not stage.player.playing:
+            return STILL
+        beat = (
+            stage.player.status.timeline.time_of(boundary(stage.player.tick, stage.ticks("beat"))) - time.perf_counter()
+        )
+        return FRAME if self.current_mode == "melodies" else min(max(beat, 0.01), STILL)
+
     async def _keep_drawing(self) -> None:
         while True:
             self._changed.clear()
@@ -221,8 +230,7 @@ class Ecotone(App[None]):
                     page.update()
             except Exception as error:  # the music matters more than the picture
                 self.complain(error)
-            moving = self.stage and self.stage.player.playing
-            timer = asyncio.get_running_loop().call_later(FRAME if moving else STILL, self.changed)
+            timer = asyncio.get_running_loop().call_later(self._until_next_frame(), self.changed)
             await asyncio.sleep(0.004)  # so that a stream of messages cannot fill the loop with drawing
             await self._changed.wait()
             timer.cancel()
