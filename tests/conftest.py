@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from rig import need
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -20,3 +21,11 @@ def _own_folders(tmp_path_factory):
     """No test may read or write the config and takes of whoever runs it."""
     home = tmp_path_factory.mktemp("home")
     os.environ.update(XDG_CONFIG_HOME=str(home / "config"), XDG_DATA_HOME=str(home / "data"))
+
+
+@pytest.fixture
+def no_sound_card(monkeypatch, tmp_path):
+    """So that nothing is played to, or recorded from, whoever runs the tests."""
+    need("jackd", "jack_rec")
+    (tmp_path / "alsa.conf").write_text("pcm.none { type hw; card 99 }")  # PortAudio aborts if it names no device
+    monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))

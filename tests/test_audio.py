@@ -255,14 +255,6 @@ async def eventually(condition):
             await asyncio.sleep(0.01)
 
 
-@pytest.fixture
-def no_sound_card(monkeypatch, tmp_path):
-    """So that nothing is played to, or recorded from, whoever runs the tests."""
-    need("jackd", "jack_rec")
-    (tmp_path / "alsa.conf").write_text("pcm.none { type hw; card 99 }")  # PortAudio aborts if it names no device
-    monkeypatch.setenv("ALSA_CONFIG_PATH", str(tmp_path / "alsa.conf"))
-
-
 def test_a_missing_library_is_explained(monkeypatch):
     monkeypatch.setattr(devices, "_library", lambda: None)
     with pytest.raises(UserError, match="PortAudio cannot be loaded"):

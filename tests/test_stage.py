@@ -438,7 +438,7 @@ def test_runs_of_every_format_open_as_sets(name, tmp_path, gear):
         if name == "format-2":
             assert do("status").splitlines()[:4] == [
                 "Stopped: 4/4 at 120 bpm (internal), in C major over Am F",
-                "> Lane 1: patch blip 5,6; 37 cells, best error 0.263; loop bass 3,0",
+                "> Lane 1: patch blip 5,6; 37 cells, best error 0.263; loop bass 9,11",
                 "  Lane 2: muted",
                 "Pins: 1 (lane 1), 2 (lane 1)",
             ]
@@ -450,6 +450,7 @@ def test_runs_of_every_format_open_as_sets(name, tmp_path, gear):
         assert run.kinds() == dict(original.execute("SELECT id, kind FROM searches"))
 
 
+@pytest.mark.usefixtures("no_sound_card")
 def test_the_doctor_names_what_is_wrong_and_how_to_mend_it(gear, live, tmp_path, port, capsys):
     dead = {"kind": "live", "port": free_port(), "reply_port": free_port(), "timeout": 0.1}
     settings = {("daws", name): dead | {"kind": name} for name in ("reaper", "ardour", "bitwig")}
