@@ -6,6 +6,7 @@ import struct
 import time
 from collections import deque
 from pathlib import Path
+from unittest.mock import Mock
 
 from bridge.midi import engine
 from bridge.midi.messages import Heard
@@ -37,7 +38,7 @@ def main() -> None:
 
     Output.send, Patchbay.poll, Patchbay.close = timed_send, poll_with_clock, close
     if not os.environ.get("TIMING_REALTIME"):
-        os.sched_setscheduler = lambda *_: None  # as for a user who may not ask for it
+        os.sched_setscheduler = Mock(side_effect=PermissionError)  # as for a user who may not ask for it
     engine.main()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -47,11 +48,18 @@ class Channel:
         self._writer.join(patience)
 
 
-def parent(deliver: Callable[[Any], object]) -> Channel:
-    """For the child. Whatever its libraries print goes where its errors go, and not into the pipe."""
-    channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), deliver)
+def parent() -> tuple[SimpleQueue[Any], Channel]:
+    """For the child: its orders, with None when it must end, and the way to answer.
+
+    Whatever its libraries print goes where its errors go, and not into the pipe.
+    """
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: inbox.put(None))
+    channel = Channel(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), inbox.put)
     os.dup2(2, 1)
-    return channel
+    return inbox, channel
 
 
 class Child:

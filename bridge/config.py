@@ -66,7 +66,7 @@ def _document(path: Path) -> tomlkit.TOMLDocument:
 
 def _checked(data: Any, source: object) -> Config:
     try:
-        return msgspec.convert(data, Config, str_keys=True)
+        return msgspec.convert(data, Config, strict=False)
     except msgspec.ValidationError as error:
         raise UserError(f"{source}: {str(error).replace('$.', '')}. docs/config.md lists the settings.") from None
 

@@ -1,21 +1,20 @@
 """The search process: slow work at low priority, each job on a thread. It keeps nothing, so its death costs little."""
 
 import os
-import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from queue import SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bridge.child import parent
+from bridge.priority import give_way
 from evo.errors import UserError, explained
 from evo.search.individuals import Individuals
 from evo.search.loop import Limits
@@ -143,19 +142,9 @@ class Job:
         self._send(composition.results())
 
 
-def _give_way() -> None:
-    """To the player, the DAW and the screen. Threads inherit it. On Windows the process is started so."""
-    if sys.platform != "win32":
-        os.nice(19)
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-
 def main() -> None:
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    front = parent(inbox.put)
-    _give_way()
+    inbox, front = parent()
+    give_way()
     from evo.jit import on_compile
 
     import_module("evo.sound.matcher")

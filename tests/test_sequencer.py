@@ -26,13 +26,17 @@ class Rig:
 
     def __init__(self, loops, clock=Clock):
         self.clock, self.now, self.sent = clock(Timeline(bpm=60)), 0.0, []
-        self.sequencer = Sequencer(self.clock, lambda _, __, message, ___: self.sent.append((self.now, message)))
+        self.sequencer, self.ticks = Sequencer(self.clock, self._send), []
         self.sequencer.cue(dict(enumerate(loops)), 1, 0)
         self.clock.play(0, 0)
 
+    def _send(self, _lane, _port, message, tick):
+        self.sent.append((self.now, message))
+        self.ticks.append(tick)
+
     def run(self, until, oversleep=0.0):
         while True:
-            self.sequencer.follow_transport(self.now)
+            self.sequencer.follow_transport()
             if (due := self.sequencer.advance(self.now) + oversleep) > until:
                 self.now = until
                 return self
@@ -104,6 +108,13 @@ def test_after_a_long_hold_up_the_missed_notes_are_not_played_in_a_heap():
 def test_tempo_changes_in_a_loop_are_played_and_it_can_end():
     events = Event(0, 60.0), Event(0, b"\x90\x3c\x40", 9), Event(BEAT, 120.0), Event(BEAT, b"\x90\x3e\x40", 9)
     assert Rig([Loop("", 2 * BEAT, events, rounds=2)]).run(9).notes == [(0, 60), (1, 62), (1.5, 60), (2.5, 62)]
+
+
+def test_a_note_that_a_jump_cuts_short_is_recorded_as_ending_where_the_song_was():
+    rig = Rig([loop(60)]).run(0.5)
+    rig.sequencer.advance(rig.now)
+    rig.clock.play(rig.now, 40 * BEAT)
+    assert rig.run(0.6).ticks == [0, BEAT // 2, 40 * BEAT]
 
 
 def test_a_pedal_and_a_bend_are_let_go_on_a_stop():

@@ -3,7 +3,6 @@
 import faulthandler
 import gc
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -198,11 +197,7 @@ class Engine:
 
 
 def main() -> None:
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: inbox.put(None))
-    front = parent(inbox.put)
+    inbox, front = parent()
     sys.setswitchinterval(0.0002)  # the longest that the device waits for another thread
     try:
         Engine(inbox, front.send).run()

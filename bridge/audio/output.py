@@ -1,10 +1,7 @@
 """The stream to the device, and when each of its frames is heard."""
 
 import math
-import os
-import sys
 import time
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +9,7 @@ import numpy as np
 from bridge.audio import devices
 from bridge.audio.mixer import LOOKAHEAD
 from bridge.audio.monitor import Monitor
+from bridge.priority import hurry
 from evo.errors import UserError
 from evo.names import printable
 
@@ -33,13 +31,6 @@ class FrameClock:
             self._older, self._newer, self._spell_ends = self._newer, math.inf, called_at + MEMORY
         self._newer = min(self._newer, called_at - frame / self._rate)
         return min(self._older, self._newer) + frame / self._rate
-
-
-def _hurry() -> None:
-    """Put this thread before those that render, where it may be and is not already."""
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
 
 
 class Output:
@@ -79,7 +70,7 @@ class Output:
             return
         if not self._clock:
             self._clock = FrameClock(self.rate)
-            _hurry()
+            hurry()
         self.underruns += flags.output_underflow
         block = monitor.block(frames, self._clock.time_of(monitor.mixer.frame, self._called_at) + self._delay)
         np.frombuffer(buffer, np.float32).reshape(frames, -1)[:] = block[:, None]

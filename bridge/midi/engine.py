@@ -3,7 +3,6 @@
 import faulthandler
 import gc
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +22,7 @@ from bridge.midi.patchbay import Patchbay
 from bridge.midi.sequencer import CLOCK_LANE, Sequencer
 from bridge.midi.system import ServerGoneError
 from bridge.midi.take import SAVE_EVERY, Take
+from bridge.priority import hurry
 from evo.errors import UserError
 
 CLOCKS: dict[str, type[Clock]] = {"internal": Clock, "midi": MidiClock, "link": LinkClock}
@@ -78,7 +78,7 @@ class Engine:
             old.close()
             self.metre(self._metre)
         if (settings.sync, settings.out, settings.send_clock) != (before.sync, before.out, before.send_clock):
-            sequencer.halt(now())
+            sequencer.halt()
             if old.running:
                 sequencer.clock.resume(old.timeline, now())
         self._settings = settings
@@ -110,7 +110,7 @@ class Engine:
 
     def stop(self) -> None:
         self._sequencer.clock.stop()
-        self._sequencer.halt(now())
+        self._sequencer.halt()
         while self._inherited:  # once more, since a DAW may not yet have been connected to a new virtual port
             self._bay.output(self._inherited.pop()).let_go()
 
@@ -187,7 +187,7 @@ class Engine:
         while True:
             self._listen()
             sequencer.clock.update(now())
-            if (start := sequencer.follow_transport(now())) is not None:
+            if (start := sequencer.follow_transport()) is not None:
                 self._record()
                 self._take.start(start, sequencer.clock.bar)
                 self._reported = ()
@@ -221,7 +221,7 @@ class Engine:
             self._play_on()
         finally:
             try:
-                self._sequencer.halt(now())
+                self._sequencer.halt()
             finally:
                 self._record()
                 self._tell("take", self._take.close())
@@ -237,25 +237,14 @@ def _next(inbox: SimpleQueue[Any], wait: float) -> Any:
     return inbox.get(timeout=max(wait, 0))
 
 
-def _hurry() -> None:
-    """Ask to come before other work, where the system allows it."""
-    sys.setswitchinterval(0.0001)
-    gc.freeze()
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
-
-
 def main() -> None:
-    inbox: SimpleQueue[Any] = SimpleQueue()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: inbox.put(None))
-    front = parent(inbox.put)
+    inbox, front = parent()
     try:
         if opening := inbox.get():
             engine = Engine(inbox, front.send, *opening)
-            _hurry()
+            sys.setswitchinterval(0.0001)
+            gc.freeze()
+            hurry()
             engine.run()
     except ServerGoneError:
         front.send("notice", "JACK has stopped. Its ports will be taken up again when it returns.")

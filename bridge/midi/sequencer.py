@@ -66,6 +66,7 @@ class Sequencer:
         self.lateness: deque[float] = deque(maxlen=128)
         self._held: dict[tuple[str, bytes], _Held] = {}  # by port, and the message that ends it
         self._done = -1  # the last tick at which anything was sent
+        self._reached = 0  # where it was when last advanced, since the clock may have jumped
         self._pulse = math.inf  # the tick of the next MIDI clock
         self._announcement: list[bytes] = []  # that goes just before it
 
@@ -92,9 +93,9 @@ class Sequencer:
     def _end(self, held: tuple[str, bytes], tick: int) -> None:
         self._send(self._held.pop(held).lane, *held, tick)
 
-    def halt(self, now: float) -> None:
+    def halt(self) -> None:
         """Fall silent. It starts again when the clock gives a cue."""
-        self.release(self.position(now))
+        self.release(max(self._reached, self._done))
         if self._pulse < math.inf:
             self._send(CLOCK_LANE, "", bytes([STOP]), self._done)
         self.playing, self._pulse = False, math.inf
@@ -103,7 +104,7 @@ class Sequencer:
                 lane.take_over(0)
 
     def _start(self, tick: int) -> None:
-        self.playing, self.start, self._done = True, tick, tick - 1
+        self.playing, self.start, self._done, self._reached = True, tick, tick - 1, tick
         for lane in self.lanes.values():
             lane.seek(tick)
         if self.leading:
@@ -112,11 +113,11 @@ class Sequencer:
             position = bytes([SONG_POSITION, sixteenths & 127, sixteenths >> 7 & 127])
             self._announcement = [position, bytes([CONTINUE])] if sixteenths else [bytes([START])]
 
-    def follow_transport(self, now: float) -> int | None:
+    def follow_transport(self) -> int | None:
         """The tick that it has just started from, if it has."""
         cue, self.clock.cue = self.clock.cue, None
         if self.playing and (cue is not None or not self.clock.running):
-            self.halt(now)
+            self.halt()
         if cue is None or not self.clock.running:
             return None
         self._start(cue)
@@ -132,6 +133,7 @@ class Sequencer:
                 tick = min(tick, lane.swap, lane.next)
             due, pulse_due = timeline.time_of(tick) - self.latency, timeline.time_of(self._pulse)
             if min(due, pulse_due) > now:
+                self._reached = self.position(now)
                 return min(due, pulse_due)
             if pulse_due <= due:
                 self._send_pulse()
