@@ -1,6 +1,7 @@
 """A set's run file, on a thread of its own. What the disk cannot take waits in memory, in order, until it can."""
 
 import asyncio
+import json
 import tempfile
 from collections import deque
 from collections.abc import Callable
@@ -52,8 +53,8 @@ def _adopted(run: Run) -> State:
 
 def _read(run: Run) -> Contents:
     try:
-        state = msgspec.json.decode(saved, type=State) if (saved := run.state()) else _adopted(run)
-    except msgspec.DecodeError as error:
+        state = msgspec.convert(json.loads(saved), State, str_keys=True) if (saved := run.state()) else _adopted(run)
+    except (msgspec.ValidationError, json.JSONDecodeError) as error:
         raise UserError(f"{run.path} is damaged ({error}). Use another copy.") from error
     kinds, lanes = run.kinds(), state.music.lanes.values()
     sounds = {lane.sounds: SoundMap.read(run, lane.sounds) for lane in lanes if lane.sounds in kinds}
@@ -114,7 +115,8 @@ class Archive:
             self._writes[0](self._run)
             self._writes.popleft()
         if state != self._saved:
-            self._run.set_state(msgspec.json.encode(state).decode())
+            # Not msgspec's own encoder, which refuses the name of a file that is not UTF-8.
+            self._run.set_state(json.dumps(msgspec.to_builtins(state, str_keys=True)))
             self._saved = state
 
     async def save(self, state: State) -> None:

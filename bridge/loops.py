@@ -19,6 +19,7 @@ from evo.melody.outline import Branch, branches
 from evo.melody.performance import Performer, Playing
 from evo.melody.tree import Tree
 from evo.melody.tune import FINE, NOTE, Notes, Section, Tune
+from evo.names import printable
 from evo.search.individuals import Individuals
 
 
@@ -32,7 +33,9 @@ def melody(found: Collection, one: Individuals) -> Melody:
     (across, up), playing = found.map.cells(one.descriptors)[0], found.performer.playing
     frame, tree = json.dumps(found.performer.frame.to_json()), one.genomes[0].astype("<i2").tobytes()
     span = playing.range and (playing.range[0], playing.range[1])
-    return Melody(f"{found.style} {across},{up}", frame, tree, span, playing.gate, tuple(one.descriptors[0].tolist()))
+    return Melody(
+        f"{printable(found.style)} {across},{up}", frame, tree, span, playing.gate, tuple(one.descriptors[0].tolist())
+    )
 
 
 @lru_cache(64)

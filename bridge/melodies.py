@@ -212,9 +212,13 @@ class Melodies:
 
     def _following(self, lane: int) -> Melody:
         found, playing = self._map(lane), self._stage.music.lane(lane).melody
-        trees = [tree.astype("<i2").tobytes() for tree in found.loops.genomes]
-        place = (trees.index(playing.tree) + 1) % len(trees) if playing and playing.tree in trees else 0
-        return loops.melody(found, found.loops[place : place + 1])
+        melodies = [loops.melody(found, found.loops[place : place + 1]) for place in range(len(found.loops))]
+        if not playing:
+            return melodies[0]
+        # By their notes, since a map that has grown again may spell the same loop with another tree.
+        plain = loops.playing_of(self._stage.music, "")
+        *lines, heard = (loops.perform(melody, plain).notes.tobytes() for melody in (*melodies, playing))
+        return melodies[(lines.index(heard) + 1) % len(lines) if heard in lines else 0]
 
     def next(self, lane: int) -> str:
         return self._choose(lane, self._following(lane))

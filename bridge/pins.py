@@ -84,7 +84,7 @@ class Pins:
         return self._stage.sounds.choose(lane, "morph", Patch(name, values), gliding=True)
 
     async def save(self) -> str:
-        await self._stage.save()
+        await self._stage.keeper.save()
         take = await self._stage.player.export_take()
         return f"Saved {self._stage.archive.path}" + f" and {take}" * bool(take)
 

@@ -25,6 +25,7 @@ from bridge.controls import Controls, check_controls
 from bridge.daws.daws import Daws, Report
 from bridge.drift import Drift
 from bridge.hearing import Hearing
+from bridge.keeper import Keeper
 from bridge.keyboard import Keyboard
 from bridge.links import Links
 from bridge.melodies import Melodies
@@ -46,7 +47,6 @@ from evo.melody.metre import QUARTER, parse_metre
 
 HISTORY = 50  # steps
 GESTURE = 1.5  # seconds within which moves of one knob are one step
-SAVE_EVERY = 0.5  # seconds
 
 
 @dataclass(eq=False)
@@ -92,10 +92,7 @@ class Stage:
         self.history: deque[Step] = deque(maxlen=HISTORY)
         self.held_chord = ""
         self.ids = itertools.count(contents.last_id + 1)
-        self._first_id = contents.last_id + 1
         self.work = Work(self._ended)
-        self._unsaved_settings: dict[tuple[str, ...], Any] = {}
-        self._saving = asyncio.Lock()
 
         self.on_change: Callable[[], None] = lambda: None  # for a screen, which need not then keep looking
         self.traffic = Traffic()
@@ -110,7 +107,7 @@ class Stage:
         self.show(self.music)
         if settings.midi.sync == "internal":
             self.transport.tempo(self.desk.bpm)
-        self.work.spawn(self._keep_saving())
+        self.keeper = Keeper(self, contents.last_id + 1)
         self.work.spawn(self.queue.run())
 
     def _ended(self, error: BaseException | None) -> None:
@@ -127,7 +124,6 @@ class Stage:
 
     def _hear(self, heard: Heard) -> None:
         self.traffic.midi("in", heard.port, heard.message)
-        self.on_change()
         if not self.controls.hear(heard):
             self.keyboard.hear(heard)
 
@@ -151,8 +147,6 @@ class Stage:
             raise UserError(explained(error)) from error
         finally:
             self.on_change()
-
-    # The music
 
     @property
     def chords(self) -> str:
@@ -223,60 +217,17 @@ class Stage:
         self.show(step.before)
         return " ".join([f"Undid {step.label}.", *await self.links.take_back(step)])
 
-    # Keeping it
-
     def configure(self, changes: Changes) -> None:
         """Now, and in the config file soon."""
         self.config = config.changed(self.config, changes)
-        for path, value in changes.items():
-            self._unsaved_settings.pop(path, None)  # so that they stay in order
-            self._unsaved_settings[path] = value
+        self.keeper.note(changes)
         if self.config.midi != self.player.settings:
             self.player.configure(self.config.midi)
         self.show(self.music)
 
-    def _forget_unreachable(self) -> None:
-        """Maps of this sitting that even undo cannot bring back would only fill the memory and the disk."""
-        lanes = [
-            lane for music in (self.music, *(step.before for step in self.history)) for lane in music.lanes.values()
-        ]
-        wanted = {lane.sounds for lane in lanes} | {lane.loops for lane in lanes}
-        for maps in (self.sounds.maps, self.melodies.maps):
-            for search in set(maps) - wanted:
-                del maps[search]
-                if search >= self._first_id:
-                    self.archive.drop(search)
-
     @property
     def state(self) -> State:
         return State(self.music, structs.replace(self.desk, bpm=self.transport.bpm))
-
-    async def save(self) -> None:
-        async with self._saving:
-            self._forget_unreachable()
-            await self.archive.save(self.state)
-            await self._save_settings()
-
-    async def _save_settings(self) -> None:
-        if changes := dict(self._unsaved_settings):
-            await asyncio.to_thread(config.save, self.config_path, changes)
-            self._unsaved_settings = {
-                path: value for path, value in self._unsaved_settings.items() if (path, value) not in changes.items()
-            }
-
-    async def _keep_saving(self) -> None:
-        problem = ""
-        while True:
-            await asyncio.sleep(SAVE_EVERY)
-            try:
-                await self.save()
-                if problem:
-                    self.notice("All is saved again.")
-                problem = ""
-            except (UserError, OSError) as error:
-                if not problem:
-                    self.notice(f"{explained(error)} Changes are kept until they can be saved.")
-                problem = explained(error)
 
     async def aclose(self) -> None:
         self.player.stop()
@@ -287,8 +238,7 @@ class Stage:
         if self.hearing.recording:
             with suppress(UserError, OSError):
                 await self.hearing.end_recording()
-        await self.archive.close(self.state)
-        await self._save_settings()
+        await self.keeper.aclose()
 
 
 @asynccontextmanager

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import random
 import subprocess
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
+from unittest import mock
 
 from rig import until
 
@@ -118,8 +120,9 @@ def staged(path, source=None, settings=None, listener=None):
 
     thread.start()
     try:
-        performer.wait(begin())
-        yield performer
+        with mock.patch("secrets.randbelow", random.Random(0).randrange):  # the seeds of its searches
+            performer.wait(begin())
+            yield performer
     finally:
         performer.wait(stack.aclose())
         loop.call_soon_threadsafe(loop.stop)

@@ -90,8 +90,12 @@ def elites(do):
     return do.look(lambda stage: stage.sounds.shown(1).elites())
 
 
+def events(do, lane):
+    return do.look(lambda stage: stage.loop(lane, stage.music)).events
+
+
 def pitches(do, lane):
-    return [event.message[1] for event in do.look(lambda stage: stage.loop(lane, stage.music)).events]
+    return [event.message[1] for event in events(do, lane)]
 
 
 def settled(do):
@@ -135,22 +139,20 @@ def test_a_keyboard_gives_the_chord_and_a_phrase_to_vary(do, gear):
 
 def test_varying_keeps_what_is_locked_and_a_bass_line_still_follows_chords(do):
     do("lane 2", "chords C F")
-    before = do.look(lambda stage: stage.loop(2, stage.music))
+    before = events(do, 2)
     do("keep rhythm", "vary 1")
-    assert [event.tick for event in do.look(lambda stage: stage.loop(2, stage.music)).events] == [
-        event.tick for event in before.events
-    ]
+    assert [event.tick for event in events(do, 2)] == [event.tick for event in before]
     do("keep pitches", "vary", "chords G")
     assert pitches(do, 2)[0] % 12 == 7
     with pytest.raises(UserError, match="everything is locked"):
         do("keep rhythm pitches", "vary")
 
     do("lane 1")
-    tune, first_map = pitches(do, 1), do.stage.music.lane(1).loops
+    tune, first_map = events(do, 1), do.stage.music.lane(1).loops
     do("like")
-    assert (pitches(do, 1), do.stage.music.lane(1).loops != first_map) == (tune, True)
+    assert (events(do, 1), do.stage.music.lane(1).loops != first_map) == (tune, True)
     do("dislike")
-    assert pitches(do, 1) != tune
+    assert events(do, 1) != tune
     assert len({do("loop 0 0"), do("loop 19 19")}) == 2
 
 
@@ -246,6 +248,14 @@ def test_undo_does_not_wait_for_a_slow_daw_and_can_try_a_push_again(do, live):
     live.tracks[1].name = "Lead"
     do("undo")
     assert device.voice == at_first
+
+
+def test_a_file_whose_name_is_not_utf_8_does_not_stop_the_set_being_saved(do, made, tmp_path):
+    path = shutil.copy(made.with_name("a tone.wav"), tmp_path / os.fsdecode(b"fl\xfbte.wav"))
+    do(f"load {path}", "pause", "save")
+    assert json.loads(do.wait(do.stage.archive._on_thread(do.stage.archive._run.state)))["music"]["lanes"]["1"][
+        "source"
+    ] == str(path)
 
 
 def test_a_later_choice_outlasts_a_map_that_was_still_growing(do):

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from bridge.stage import Stage
 
 FRAME = 1 / 20  # seconds between redraws of a playhead
+WATCHING = 0.25  # between those of a log or a meter
 STILL = 2  # the most between any two, for what changes unannounced
 
 
@@ -215,23 +216,25 @@ class Ecotone(App[None]):
         self._changed.set()
 
     def _until_next_frame(self) -> float:
+        still = WATCHING if self.current_mode == "monitor" or (self.stage and self.stage.hearing.recording) else STILL
         if not (stage := self.stage) or not stage.player.playing:
-            return STILL
+            return still
         beat = (
             stage.player.status.timeline.time_of(boundary(stage.player.tick, stage.ticks("beat"))) - time.perf_counter()
         )
-        return FRAME if self.current_mode == "melodies" else min(max(beat, 0.01), STILL)
+        return FRAME if self.current_mode == "melodies" else min(max(beat, 0.01), still)
 
     async def _keep_drawing(self) -> None:
         while True:
             self._changed.clear()
+            started = time.perf_counter()
             try:
                 if isinstance(page := self.screen_stack[0], Page) and page.is_mounted:
                     page.update()
             except Exception as error:  # the music matters more than the picture
                 self.complain(error)
             timer = asyncio.get_running_loop().call_later(self._until_next_frame(), self.changed)
-            await asyncio.sleep(0.004)  # so that a stream of messages cannot fill the loop with drawing
+            await asyncio.sleep(time.perf_counter() - started)  # so that a knob cannot fill the loop with drawing
             await self._changed.wait()
             timer.cancel()
 

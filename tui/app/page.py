@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, cast
 
+import numpy as np
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -13,7 +14,7 @@ from textual.widget import Widget
 
 from bridge import commands
 from bridge.state import LANES
-from tui.app.canvas import Canvas, Line, spread, text
+from tui.app.canvas import Canvas, Line, bars, spread, text
 from tui.app.colours import ACCENT, BOLD, CHOSEN, DIM
 
 if TYPE_CHECKING:
@@ -124,7 +125,11 @@ class Page(Screen[None]):
         if self.size.width >= 100:
             yield f"{stage.music.key}  {stage.music.metre}"
         yield f"{stage.transport.bpm:g} bpm"
-        yield "● REC" if stage.hearing.recording else f"▶ {bar}.{beat}" if bar else "■"
+        if stage.hearing.recording:
+            audio = stage.hearing.speaker.status
+            yield f"● REC {bars(np.array([audio.level**0.5]), 1)[0] if audio.recording else 'full'}"
+        else:
+            yield f"▶ {bar}.{beat}" if bar else "■"
 
     def update(self) -> None:
         stage, width = self.ecotone.stage, self.size.width
