@@ -105,7 +105,7 @@ def keys(sound):
     met = []
     for size in (80, 24), (200, 60):
         with app(sound, size=size) as terminal:
-            terminal.shows(b"Arrows play")
+            terminal.shows(b"Space plays")
             terminal.do("search 600", "select 10 10")
             presses = []
             for step in range(200):
@@ -131,7 +131,7 @@ def searching(sound):
     for playing in (False, True) * 3:
         alone = match(sound, "--seconds", SEARCH / 2)["speed"]
         with app(sound) as terminal:
-            terminal.shows(b"Arrows play")
+            terminal.shows(b"Space plays")
             terminal.do("pause", *["play"] * playing)
             time.sleep(1)
             terminal.do(f"load {sound}", "search 600")
@@ -152,7 +152,7 @@ def searching(sound):
 
 def resting(sound):
     with app(sound) as terminal:
-        terminal.shows(b"Arrows play")
+        terminal.shows(b"Space plays")
         terminal.do("pause")
         terminal.shows(b"stopped searching")
         time.sleep(10)
@@ -167,7 +167,7 @@ def resting(sound):
 def lasting(sound, minutes):
     """Four lanes drift, one searches all the time, and every minute there is a new map of each kind."""
     with Gear("synth") as synth, app(sound, "--midi-out", "synth") as terminal:
-        terminal.shows(b"Arrows play")
+        terminal.shows(b"Space plays")
         terminal.do("chords Am F C G", "lane 2 compose bass 2", "lane 3 compose arpeggio 1", "lane 4 compose folk 8")
         terminal.do(*(f"lane {lane} {line}" for lane in range(1, 5) for line in ("drift 2", "speaker on")), "play")
         sizes, began = [], time.monotonic()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bridge import loops
+from evo.names import counted
 from evo.search.individuals import Individuals
 from evo.search.map import EliteMap
 
@@ -30,7 +31,7 @@ class Drift:
         stage.work.cancel(("drift", lane))
         if bars:
             stage.work.spawn(self._drift(lane, bars), ("drift", lane))
-        return f"Lane {lane} moves every {bars} bar(s)." if bars else f"Lane {lane} stays where it is."
+        return f"Lane {lane} moves every {counted(bars, 'bar')}." if bars else f"Lane {lane} stays where it is."
 
     def _neighbour(self, elite_map: EliteMap, cell: tuple[int, int] | None) -> Individuals:
         """The better of two at random, so that it does not wander off to the worst corner and stay there."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Hearing:
     def __init__(self, stage: "Stage", speaker: Speaker | None) -> None:
         self._stage, self._speaker = stage, speaker
-        self.recording = False
+        self.recording, self._recording_for = False, 1
         self.last = "patch"  # what was auditioned
         if speaker:
             speaker.volume(stage.desk.volume)
@@ -57,11 +57,9 @@ class Hearing:
         speaker = self.speaker
         if what == "patch":
             self.audition(lane)
-        elif sounds := self._stage.sounds.shown(lane):
-            self.last = what
-            speaker.play(sounds.audio, DAW_RATE)
         else:
-            raise UserError(f"lane {lane} has no target. Give it one with 'load'.")
+            speaker.play(self._stage.sounds.map(lane, filled=False).audio, DAW_RATE)
+            self.last = what
 
     def switch(self, lane: int, on: bool | None = None) -> str:
         device, on = self.speaker.status.device or "no audio device", not self.heard(lane) if on is None else on
@@ -81,9 +79,9 @@ class Hearing:
     async def record(self, lane: int, device: str = "") -> str:
         if not self.recording:
             await self.speaker.start_recording(device)
-            self.recording = True
-            return "Recording. 'record' again ends it."
-        return await self._stage.sounds.load(lane, await self.end_recording())
+            self.recording, self._recording_for = True, lane
+            return "Recording, for up to a minute. 'record' again ends it."
+        return await self._stage.sounds.load(self._recording_for, await self.end_recording())
 
     async def end_recording(self) -> Path:
         self.recording = False

@@ -36,7 +36,7 @@ class Links:
 
     def _route(self, lane: int) -> Route:
         if not (route := self._stage.config.lane(lane).patches):
-            raise UserError(f"lane {lane} has nowhere to send patches. Choose with 'devices' and 'route'.")
+            raise UserError(f"lane {lane} is not joined to a DAW or a synth. Give it a 'route'.")
         return route
 
     def _warn_of_clash(self) -> None:

@@ -151,7 +151,7 @@ class Melodies:
     async def phrase(self, lane: int, path: Path, bars: int | None = None, *, played_along: bool = False) -> str:
         """In an empty set it gives the key, metre and tempo. Otherwise it takes them."""
         stage = self._stage
-        with stage.work.claim(("compose", lane)):
+        with stage.work.claim(("phrase", lane)):
             tune: Tune = await stage.searcher.result("phrase", path)
         music = stage.music
         leading = not music.chords and not any(state.melody for state in music.lanes.values())

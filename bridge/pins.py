@@ -34,7 +34,8 @@ class Pins:
     def _pin(self, number: int) -> Pin:
         if number not in (pins := self._stage.music.pins):
             raise UserError(
-                f"there is no pin {number}. " + (f"There are {sorted(pins)}." if pins else "'pin' makes one.")
+                f"there is no pin {number}. "
+                + (f"Choose from {', '.join(map(str, sorted(pins)))}." if pins else "'pin' makes one.")
             )
         return pins[number]
 

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ def place(given: Path | None, out: Path | None, parent: Path) -> Place:
     source, target = (given, None) if given and is_run(given) else (None, given)
     if source and (not out or out.resolve() == source.resolve().parent):
         return Place(source, source, None)
-    folder = out or unused(parent, f"{file_name(target.stem) if target else 'ecotone'}-set")
+    folder = out or unused(parent, f"{file_name(target.stem) if target else date.today()}-set")
     return Place(output_folder(folder, "", "") / RUN_FILE, source, target)
 
 

@@ -45,8 +45,10 @@ class Sounds:
             sounds.map.shown = state.sound_axes
         return sounds
 
-    def _map(self, lane: int, *, filled: bool = True) -> SoundMap:
+    def map(self, lane: int, *, filled: bool = True) -> SoundMap:
         if not (sounds := self.shown(lane)):
+            if self._stage.work.busy(("load", lane)):
+                raise UserError("the sound is still being listened to. Give it a moment.")
             raise UserError(f"lane {lane} has no target. Give it one with 'load'.")
         if filled and not sounds.evaluations:
             raise UserError(f"the map of lane {lane} is still empty. Let it 'search'.")
@@ -83,13 +85,21 @@ class Sounds:
             facts, audio, axes, description = await stage.searcher.result("target", path, start, length, settings)
         sounds = SoundMap(next(stage.ids), next(stage.ids), facts, audio, settings, EliteMap(axes, settings.axes))
         stage.archive.put(lambda run: run.add_target(lane, facts, DAW_RATE, audio, target=sounds.target))
-        await self._begin(lane, "load", sounds, patch=None, parent=(), focus=None, source=str(path or ""))
+        await self._begin(
+            lane,
+            "load" if length == math.inf else "trim",
+            sounds,
+            patch=None,
+            parent=(),
+            focus=None,
+            source=str(path or ""),
+        )
         locks = len(stage.music.lane(lane).locks)
         return str(description) + f" Still locked: {counted(locks, 'parameter')}." * bool(locks)
 
     async def source(self, lane: int) -> Path:
         """The recording that the target came from, or if that has gone, a copy of the target."""
-        sounds, path = self._map(lane, filled=False), Path(self._stage.music.lane(lane).source)
+        sounds, path = self.map(lane, filled=False), Path(self._stage.music.lane(lane).source)
         if not await asyncio.to_thread(path.is_file):
             path = await self._stage.hearing.keep(sounds.facts["name"], sounds.audio, DAW_RATE)
         return path
@@ -108,7 +118,7 @@ class Sounds:
 
     async def again(self, lane: int, label: str, patch: Patch, *, alone: bool, **changes: Any) -> None:
         """A new map, from this patch and unless it is `alone`, from the best of the old one."""
-        sounds, seeds = self._map(lane, filled=False), np.array([patch.values], np.uint8)
+        sounds, seeds = self.map(lane, filled=False), np.array([patch.values], np.uint8)
         if not alone and sounds.evaluations:
             seeds = np.vstack([seeds, sounds.elites().genomes[: POPULATION - 1]])
         await self._begin(lane, label, sounds.afresh(next(self._stage.ids), seeds), patch=patch, **changes)
@@ -126,7 +136,7 @@ class Sounds:
         return self._stage.work.busy(("search", lane))
 
     def search(self, lane: int, seconds: float | None = None) -> None:
-        sounds = self._map(lane, filled=False)
+        sounds = self.map(lane, filled=False)
         limits = Limits(seconds) if seconds else Limits(**default_limits(sounds.settings.method))
         self._stage.work.cancel(("confirm", lane))
         self._stage.work.spawn(self._search(lane, sounds, limits), ("search", lane))
@@ -163,7 +173,7 @@ class Sounds:
             self._stage.links.follow_search(lane)
 
     def pause(self, lane: int) -> None:
-        sounds = self._map(lane, filled=False)
+        sounds = self.map(lane, filled=False)
         if self._stage.work.cancel(("search", lane)) and sounds.evaluations:
             self._stage.work.spawn(self._confirm(lane, sounds), ("confirm", lane))
 
@@ -173,7 +183,7 @@ class Sounds:
 
     def focus(self, lane: int, *corners: int) -> None:
         """Around the chosen cell, unless two corners are given."""
-        sounds = self._map(lane)
+        sounds = self.map(lane)
         if not corners:
             across, up = self.cell(lane) or sounds.map.cells(sounds.elites().descriptors)[0].tolist()
             corners = across - 2, up - 2, across + 2, up + 2
@@ -208,19 +218,19 @@ class Sounds:
         return sounds.map.cell_of(patch.descriptors) if sounds and patch else None
 
     def select(self, lane: int, across: float, up: float) -> str:
-        sounds = self._map(lane)
+        sounds = self.map(lane)
         patch = sounds.patch(sounds.map.nearest(across, up))
         self._cursors[lane] = across, up
         return self.choose(lane, "select", patch)
 
     def _sweep(self, lane: int, across: float, up: float) -> str:
         """A knob passes through a cell in many steps."""
-        sounds = self._map(lane)
+        sounds = self.map(lane)
         self._cursors[lane], patch = (across, up), sounds.patch(sounds.map.nearest(across, up))
         return patch.name if patch == self._stage.music.lane(lane).patch else self.select(lane, across, up)
 
     def move(self, lane: int, way: str) -> str:
-        sounds = self._map(lane)
+        sounds = self.map(lane)
         one = sounds.map.neighbour(self.cell(lane) or (SIDE // 2, SIDE // 2), STEPS[way])
         self._cursors.pop(lane, None)
         return self.choose(lane, "select", sounds.patch(one) if one else self.patch(lane))
@@ -236,7 +246,7 @@ class Sounds:
         return self._sweep(lane, self._cursor(lane)[0], share * (SIDE - 1))
 
     def best(self, lane: int) -> str:
-        self._map(lane)
+        self.map(lane)
         self._cursors.pop(lane, None)
         return self.choose(lane, "best", None)
 

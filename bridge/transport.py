@@ -33,6 +33,8 @@ class Transport:
 
     def play(self, bar: int = 1) -> str:
         self._stage.player.play((bar - 1) * self._stage.ticks("bar"))
+        if not any(lane.melody for lane in self._stage.music.lanes.values()):
+            return "No lane has a loop yet. 'compose' makes some."
         return "It plays whenever the DAW does." * (self._stage.config.midi.sync == "midi")
 
     def toggle(self) -> str:

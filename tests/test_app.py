@@ -187,6 +187,11 @@ def test_files_are_dropped_browsed_and_trimmed_and_their_names_stay_text():
 
     @using(size=SIZES[1])
     async def _(user):
+        Path("junk.ecotone").write_text("not a set")
+        stage = user.stage
+        user.drops("junk.ecotone")
+        await user.until(lambda: any("is damaged" in error for error in user.errors))
+        assert user.stage is stage
         user.drops("notes.wav")
         await user.until(lambda: any("is not audio" in error for error in user.errors))
         user.drops(shlex.quote(f"{name}.wav"))
@@ -196,7 +201,7 @@ def test_files_are_dropped_browsed_and_trimmed_and_their_names_stay_text():
         await user.press(*["shift+right"] * 13, "z", "space", "enter")
         await user.sees("A4")
 
-        await user.answers("v", "bank.syx", "ba")
+        await user.answers("v", "bank.syx", "./ba")
         await user.sees("FIRST")
         await user.press(*"bell", "enter")
         await user.sees("B [red]BELL")
@@ -219,7 +224,10 @@ def test_a_dropped_path_is_found_however_the_terminal_spells_it(spelling, tmp_pa
 def test_melodies_are_changed_while_they_play():
     @using()
     async def _(user):
-        await user.answers("t", "tempo BPM", "20")
+        for key in "t", "2", "0", "enter":  # in one burst
+            user.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await user.sees(" 20 bpm")
+        assert not user.stage.history
         await user.press("m", "space")
         await user.sees("▶ 1.1")
         await user.answers("h", "chords [CHORDS]", "Dm")
@@ -238,6 +246,8 @@ def test_melodies_are_changed_while_they_play():
         await user.sees("fall silent")
         await user.press("enter")
         await user.sees("No loop")
+        await user.press("t", "!")
+        await user.until(lambda: not user.stage.player.playing)
 
 
 def test_connections_and_controls_are_set_up_from_lists_and_their_traffic_is_shown():

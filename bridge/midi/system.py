@@ -78,7 +78,10 @@ class System:
         return list(self._listers[api][output].get_ports())
 
     def names(self, api: str, output: bool) -> list[str]:
-        return [name for name in self.listed(api, output) if not name.startswith(_OURS)]
+        """Not our own input, to which notes would come straight back."""
+        return [
+            name for name in self.listed(api, output) if not name.startswith((_OURS, VIRTUAL_IN) if output else _OURS)
+        ]
 
     def all_names(self, output: bool) -> list[str]:
         return [name for api in self.apis for name in self.names(api, output)]

@@ -84,7 +84,7 @@ def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) ->
     if not file.frames:
         raise UserError(f"{path} holds no audio. Choose another file.")
     if start * rate >= file.frames:
-        raise UserError(f"{path} ends at {file.frames / rate:.2f} s. Give an earlier --start.")
+        raise UserError(f"{path} ends at {file.frames / rate:.2f} s. Start earlier.")
     begin = file.seek(int(start * rate))
     end = int(min(file.frames, begin + max(length * rate, 1)))
     block = math.ceil(BLOCK_SECONDS * rate)
@@ -98,7 +98,7 @@ def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) ->
     audio, remarks = _mono(channels)
     if not len(audio) or np.ptp(audio / 2) < SILENCE:
         part = " in the part that was read" if start or min(end, LONGEST_WAIT * rate) < file.frames else ""
-        raise UserError(f"{path} is silent{part}: no sound reaches -80 dBFS. Choose another file or --start.")
+        raise UserError(f"{path} is silent{part}: no sound reaches -80 dBFS. Choose another file, or another start.")
     if lead:
         audio -= np.median(audio[:lead])  # a DC offset would pass for the onset
     noise = int(np.argmax(np.abs(audio) >= gate))

@@ -62,7 +62,9 @@ def prepare(name: str, recording: Recording, key: int | None = None, hold: float
     remarks = recording.remarks
     if len(audio) > most + 0.01 * DAW_RATE:
         begin = recording.start + onset(recording.audio) / recording.rate
-        remarks += (f"Using the first {SECONDS:.0f} s after the onset at {begin:.2f} s; --start picks another part.",)
+        remarks += (
+            f"Using the first {SECONDS:.0f} s after the onset at {begin:.2f} s; --start or a trim picks another part.",
+        )
 
     peak = float(np.abs(audio).max())
     gain = np.float32(1 / peak if peak > 2 else 1)  # floats that were saved on an integer scale

@@ -6,7 +6,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, aclosing, closing
+from contextlib import AsyncExitStack, aclosing, closing, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -24,11 +24,13 @@ from bridge.midi.messages import boundary
 from bridge.searcher import Searcher
 from evo.errors import UserError, explained
 from evo.names import printable
+from evo.store import Run
 from tui.app import opening
 from tui.app.colours import THEME
-from tui.app.dialogs import Confirm, Prompt, plain
+from tui.app.dialogs import Confirm, Dialog, Prompt, plain
 from tui.app.files import dropped
-from tui.app.help import Reading, keys_of, manual
+from tui.app.help import Reading, keys_of, manual, with_keys
+from tui.app.map import BEST, TARGET
 from tui.app.melodies import Melodies
 from tui.app.monitor import Monitor
 from tui.app.page import PAGES, Page
@@ -45,9 +47,7 @@ STILL = 2  # the most between any two, for what changes unannounced
 
 class Ecotone(App[None]):
     TITLE, CSS_PATH, DEFAULT_MODE, ALLOW_SELECT = "Ecotone", "style.tcss", "sounds", False
-    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {
-        page.page: page for page in (Sounds, Melodies, Perform, Monitor)
-    }
+    MODES: ClassVar[dict[str, Any]] = {page.page: page for page in (Sounds, Melodies, Perform, Monitor)}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("exclamation_mark,f12", "panic", "Panic", key_display="!", priority=True)
     ]
@@ -70,7 +70,7 @@ class Ecotone(App[None]):
         self.failure: Exception | None = None
         self._set, self._changing = AsyncExitStack(), asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._changed = asyncio.Event()
+        self._changed, self._opened = asyncio.Event(), asyncio.Event()
         self.register_theme(THEME)
         self.theme, self.animation_level = THEME.name, "none"
 
@@ -106,23 +106,28 @@ class Ecotone(App[None]):
         self.turn_to(stage.desk.view if stage.desk.view in PAGES else "sounds")
         if self._bpm:
             self.do("tempo", self._bpm)
-        if not place.source:
+        if not stage.music.lanes:
             self._spawn(self._first_steps(stage, place.target))
+        self._opened.set()
 
     async def _first_steps(self, stage: "Stage", target: Path | None) -> None:
         """So that there is something to hear and to play, with nothing asked."""
         self.say(await stage.do(["lane", 1, *([sets.command_for(target), str(target)] if target else ["load"])]))
+        self.say(f"Arrows play the map. {TARGET} is the target and {BEST} the best. Drop a sound to match it.")
         if not (stage.music.lane(1).melody or stage.melodies.composing(1)):
             await stage.do(["lane", 1, "compose"])
-            self.say("Arrows play the map, and Space plays a melody. Drop a sound here to match it.")
+            self.say("Space plays a melody through the patch.")
 
     async def close_set(self) -> None:
         async with self._changing:
             stage, self.stage = self.stage, None
-            await self._set.aclose()
+            self._opened.clear()
+            try:
+                await self._set.aclose()
+            except Exception as error:
+                self.failure = UserError(explained(error))
             if stage:
-                self._config = stage.config
-                self.farewell = stage.reports.farewell()
+                self._config, self.farewell = stage.config, stage.reports.farewell()
 
     async def on_unmount(self) -> None:
         for task in self._tasks:
@@ -131,15 +136,20 @@ class Ecotone(App[None]):
         await self.close_set()
 
     async def _may_stop(self, verb: str) -> bool:
-        busy = self.stage and (self.stage.player.playing or self.stage.hearing.recording)
-        return not busy or bool(
-            await self.answer(Confirm(f"The music is playing. {verb} all the same?", "y for yes, or n"))
+        stage = self.stage
+        busy = stage and (
+            "The music is playing" if stage.player.playing else "It is recording" * stage.hearing.recording
         )
+        return not busy or bool(await self.answer(Confirm(f"{busy}. {verb} all the same?", "y for yes, or n")))
 
     async def change_set(self, path: Path | None) -> None:
         """If the new one cannot be opened, the old one is."""
         place = sets.place(path, None, sets.data_folder() / "sets")
-        if self.stage and await self._may_stop("Open another set"):
+        if not self.stage or place.path.resolve() == self.stage.archive.path.resolve():
+            return
+        if source := place.source:  # before any music is stopped for it
+            await asyncio.to_thread(lambda: Run(source).close())
+        if await self._may_stop("Open another set") and self.stage:
             old, self._bpm = self.stage, None
             await self.close_set()
             try:
@@ -178,7 +188,8 @@ class Ecotone(App[None]):
 
     def say(self, line: str, *, keep: bool = True) -> None:
         """What does not fit the status line is shown whole as well."""
-        self.said = line
+        line = with_keys(line, self.MODES.values())
+        self.said = self.said if line.endswith(" is open.") else line
         if keep:
             self.lines.append((time.time(), line))
         if len(line) > self.size.width - 2 and self.is_running:
@@ -186,11 +197,11 @@ class Ecotone(App[None]):
         self.changed()
 
     def complain(self, error: Exception) -> None:
-        line = printable(explained(error))
+        line = with_keys(printable(explained(error)), self.MODES.values())
         line = line[:1].upper() + line[1:]
         self.lines.append((time.time(), line))
-        if not any(notice.message == line for notice in self._notifications):  # as when a key is held
-            self.notify(line, severity="error", markup=False, timeout=8)
+        self.clear_notifications()  # or a held key would cover the screen with them
+        self.notify(line, severity="error", markup=False, timeout=8)
 
     async def answer(self, dialog: Screen[Any]) -> Any:
         answered: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
@@ -205,10 +216,14 @@ class Ecotone(App[None]):
         self.attempt(lambda _: opening.browse(self, question, command))
 
     def on_paste(self, event: events.Paste) -> None:
-        if path := dropped(event.text):
-            self.attempt(lambda _: opening.take(self, path))
-        else:
-            self.complain(UserError(f"there is no file {event.text.strip()[:200]!r}."))
+        async def take() -> None:
+            await self._opened.wait()
+            if not (path := dropped(event.text)):
+                raise UserError(f"there is no file {event.text.strip()[:200]!r}.")
+            await opening.take(self, path)
+
+        if isinstance(self.screen, Page):
+            self._spawn(take())
 
     # Drawing
 
@@ -246,6 +261,20 @@ class Ecotone(App[None]):
         self.changed()
 
     # Keys
+
+    async def on_event(self, event: events.Event) -> None:
+        """A screen takes keys strictly in turn, so that it never takes those typed ahead for a dialog."""
+        page = self.screen if isinstance(event, events.Key) and not event.is_forwarded else None
+        if not (
+            isinstance(event, events.Key) and isinstance(page, Page) and (bound := self.active_bindings.get(event.key))
+        ):
+            await super().on_event(event)
+            return
+        await self.run_action(bound.binding.action, bound.node)
+        await asyncio.sleep(0)
+        if isinstance(dialog := self.screen, Dialog):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(dialog.ready.wait(), 1)
 
     def action_do(self, line: str) -> None:
         self.do(*line.split())

@@ -13,6 +13,7 @@ from rich.style import Style
 from textual.color import Color
 from textual.filter import Monochrome
 from textual.geometry import Region, Size
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -27,6 +28,9 @@ class Canvas(Widget):
     """`show` it what `draw` takes. Only lines that have changed go to the terminal."""
 
     ALLOW_SELECT = False
+
+    class Resized(Message):
+        """What it is shown may depend on its room."""
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -57,6 +61,7 @@ class Canvas(Widget):
     def on_resize(self) -> None:
         self.room, self._drawn, self._strips = self.size, [], {}
         self.redraw()
+        self.post_message(self.Resized())
 
     @cached_property
     def _ground(self) -> Style:

@@ -1,5 +1,6 @@
 """Questions: a line to type, one of a list, or yes or no. Escape answers None."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -21,12 +22,22 @@ def plain(words: str) -> Text:
     return Text("\n".join(map(printable, words.split("\n"))))
 
 
+class Field(Input):
+    def __init__(self, value: str = "") -> None:
+        super().__init__(printable(value), compact=True)
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Panic works here too."""
+        return character != "!" and super().check_consume_key(key, character)
+
+
 class Dialog(ModalScreen[Any]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "answer(None)", "Cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "answer(None)", "Cancel", priority=True)]
 
     def __init__(self, question: str, hint: str = "") -> None:
         super().__init__()
         self._question, self._hint = question, hint
+        self.ready = asyncio.Event()  # for keys
 
     def parts(self) -> Sequence[Widget]:
         return ()
@@ -36,6 +47,9 @@ class Dialog(ModalScreen[Any]):
             yield Static(plain(self._question), id="question")
             yield from self.parts()
             yield Static(plain(self._hint), id="hint")
+
+    def on_screen_resume(self) -> None:
+        self.call_later(self.ready.set)
 
     def action_answer(self, answer: object) -> None:
         if self.is_active:  # and not answered already, by a key that came just before
@@ -49,7 +63,7 @@ class Confirm(Dialog):
 class Prompt(Dialog):
     def __init__(self, question: str, hint: str = "", value: str = "") -> None:
         super().__init__(question, hint)
-        self.input = Input(printable(value), compact=True)
+        self.input = Field(value)
 
     def parts(self) -> Sequence[Widget]:
         return [self.input]
@@ -69,7 +83,7 @@ class Picker(Dialog):
     def __init__(self, question: str, choices: Sequence[tuple[str, Any]], hint: str = "") -> None:
         super().__init__(question, hint or "Type to narrow. Enter chooses, and Esc goes back.")
         self.choices, self._listed = list(choices), list(choices)
-        self.input, self.list = Input(compact=True), OptionList(compact=True)
+        self.input, self.list = Field(), OptionList(compact=True)
         self.list.can_focus = False
 
     def parts(self) -> Sequence[Widget]:

@@ -43,13 +43,14 @@ class Browser(Picker):
     def __init__(self, question: str, suffixes: Collection[str]) -> None:
         super().__init__(question, [], "Type to narrow, or type or drop a path. Enter opens, and Esc goes back.")
         self._suffixes = suffixes
+        self._entries: list[tuple[str, Path]] = []  # of the folder
 
     def on_mount(self) -> None:
         self.chosen(Browser.folder if Browser.folder and os.path.isdir(Browser.folder) else Path.cwd())
 
     async def _open(self, folder: Path) -> None:
         try:
-            self.choices = await asyncio.to_thread(_listing, folder, self._suffixes)
+            self._entries = await asyncio.to_thread(_listing, folder, self._suffixes)
         except OSError as error:
             self.notify(explained(error), severity="error", markup=False)
             return
@@ -65,7 +66,14 @@ class Browser(Picker):
             self.action_answer(value)
 
     def narrow(self, typed: str) -> None:
-        path = dropped(typed) if set(typed) & {"/", "\\", "~"} else None
-        choices, self.choices = self.choices, [(str(path), path)] if path else self.choices
-        super().narrow("" if path else typed)
-        self.choices = choices
+        """A path lists what it could be."""
+        if not set(typed) & {"/", "\\", "~"}:
+            self.choices = self._entries
+            super().narrow(typed)
+            return
+        folder, start = os.path.split(typed)
+        self.choices = [(str(path), path)] if (path := dropped(typed)) else []
+        with suppress(OSError):
+            if parent := dropped(folder):
+                self.choices += [entry for entry in _listing(parent, self._suffixes) if entry[0].startswith(start)]
+        super().narrow("")

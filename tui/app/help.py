@@ -1,6 +1,7 @@
 """Help and the palette, both made from the keys and from the table of commands."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.console import RenderableType
@@ -53,6 +54,18 @@ def manual(app: "Ecotone", page: type[Page]) -> Iterator[RenderableType]:
     yield _table("On every screen", [*_key_rows(app, Page), ("^p", "Palette", "Find any key or command.")])
     for group, entries in commands.GROUPS.items():
         yield _table(f"Commands: {group}", [(command.usage, "", command.purpose) for command in entries])
+
+
+def with_keys(line: str, pages: Iterable[type[Page]]) -> str:
+    """Where a message names a command in quotes, add the key for it."""
+    if "'" not in line:
+        return line
+    keys = {
+        binding.description.lower(): f" ({binding.key} in {page.page.title()})"
+        for page in reversed(list(pages))
+        for binding in keys_of(page)
+    }
+    return re.sub(r"'([a-z]+)'", lambda quoted: quoted[0] + keys.get(quoted[1], ""), line)
 
 
 class Reading(Dialog):

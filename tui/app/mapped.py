@@ -57,7 +57,7 @@ class MappedPage(Page):
         return [
             [],
             [text("  Pins", BOLD)],
-            *(lines or [[text("  k pins what is chosen, and 1 to 9 bring it back.", DIM)]]),
+            *(lines or [[text("  k pins, and 1 to 9 bring a pin back.", DIM)]]),
         ]
 
     def on_map_view_pointed(self, event: MapView.Pointed) -> None:

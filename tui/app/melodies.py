@@ -72,7 +72,7 @@ class Melodies(MappedPage):
         return [
             facts({"style": style, "bars": bars or "-", "swing": f"{stage.music.swing:.0f}"}),
             facts({"key": stage.music.key, "chords": chords}),
-            facts({"amount": f"{state.amount:.0%}", "keep": str(state.keep) or "nothing"}),
+            facts({"amount": f"{state.amount:.2g}", "keep": str(state.keep) or "nothing"}),
             facts(
                 {
                     "liked": len(state.liked),
@@ -95,9 +95,7 @@ class Melodies(MappedPage):
         )
         self._tree.show(score)
         self._wishes.show(self._wish_lines(stage, score.bars if score else None))
-        self._notes.show(
-            [[text(f"  Lighter is closer to the style.   {BEST} best   1 pin", DIM)], *self.pin_lines(stage)]
-        )
+        self._notes.show([[text(f"  Lighter fits the style.  {BEST} best  1 pin", DIM)], *self.pin_lines(stage)])
 
     def action_style(self) -> None:
         def chosen(style: str | None) -> None:

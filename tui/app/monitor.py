@@ -69,6 +69,7 @@ class Monitor(Page):
         action("c", "set_up('clock')", "Clock", "Choose the clock to follow, or send one.", show=True),
         action("l", "set_up('learn')", "Learn", "Give a command to a MIDI control.", show=True),
         action("f", "set_up('forget')", "Forget", "Free a learnt control.", show=True),
+        key("escape", "learn", "Stop learning"),
         key("d", "check", "Doctor", show=True),
         key("h", "channel", "Channel", show=True, ask=True),
         key("y", "latency", "Latency", show=True, ask=True),

@@ -85,7 +85,7 @@ class Page(Screen[None]):
         key("ctrl+e", "export", "Export"),
         action("ctrl+o", "app.recent", "Open", "Open a recent set, or another."),
         action("colon", "app.type", "Command", "Type any command."),
-        action("q,ctrl+c", "app.quit", "Quit", "All is saved already."),
+        action("q,ctrl+c", "app.quit", "Quit", "All is saved already.", show=True),
     ]
     page: ClassVar[str]
 
@@ -114,7 +114,11 @@ class Page(Screen[None]):
             for active in self.active_bindings.values()
             if active.binding.show
         }
-        self._footer.show(sorted(shown.values(), key=lambda binding: binding.description not in ("Panic", "Help")))
+        places = {"Panic": -2, "Help": -1, "Quit": 1}
+        self._footer.show(sorted(shown.values(), key=lambda binding: places.get(binding.description, 0)))
+
+    def on_canvas_resized(self) -> None:
+        self.ecotone.changed()
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= WIDE and self.size.height >= 44, "-wide")
@@ -128,7 +132,7 @@ class Page(Screen[None]):
         if stage.hearing.recording:
             audio = stage.hearing.speaker.status
             yield f"● REC {bars(np.array([audio.level**0.5]), 1)[0] if audio.recording else 'full'}"
-        else:
+        if bar or not stage.hearing.recording:
             yield f"▶ {bar}.{beat}" if bar else "■"
 
     def update(self) -> None:

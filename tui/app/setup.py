@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     from bridge.stage import Stage
     from tui.app.app import Ecotone
 
+_KINDS = {
+    "live": "Ableton Live, through AbletonOSC",
+    "reaper": "REAPER",
+    "ardour": "Ardour",
+    "bitwig": "Bitwig, through DrivenByMoss",
+    "osc": "SuperCollider, Pure Data or Max",
+    "dexed": "Dexed's own MIDI input, in any DAW",
+    "dx7": "A DX7 or its kin, by SysEx",
+}
+
 
 async def _choose(app: "Ecotone", question: str, choices: list[tuple[str, list[str]]]) -> None:
     if words := await app.answer(Picker(question, choices)):
@@ -19,7 +29,9 @@ async def _choose(app: "Ecotone", question: str, choices: list[tuple[str, list[s
 
 async def route(app: "Ecotone", stage: "Stage") -> None:
     question = f"Lane {stage.desk.lane}'s patches go to"
-    daw = await app.answer(Picker(question, [*((name, name) for name in stage.daws.names), ("Nowhere", "")]))
+    daw = await app.answer(
+        Picker(question, [*((f"{name:8}{_KINDS.get(name, '')}", name) for name in stage.daws.names), ("Nowhere", "")])
+    )
     if daw:
         app.say(f"Asking {daw} what it has…")
         routes = await stage.daws.devices(daw)

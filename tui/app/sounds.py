@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from bridge.stage import Stage
 
 
-def _legend() -> Line:
+def _legend() -> list[Line]:
     scale = [text(" ", Style(bgcolor=colour)) for colour in MATCH]
-    return [text("  far ", DIM), *scale, text(f" close    {TARGET} target   {BEST} best   1 pin", DIM)]
+    return [[text("  far ", DIM), *scale, text(" close", DIM)], [text(f"  {TARGET} target   {BEST} best   1 pin", DIM)]]
 
 
 class Sounds(MappedPage):
@@ -111,7 +111,7 @@ class Sounds(MappedPage):
         self._operators.show(values := patch.values if patch else ())
         self._envelopes.show(values)
         self._parameters.show(Settings(values, frozenset(stage.music.lane(lane).locks)))
-        self._notes.show([_legend(), [text("  "), *facts(progress)], *self.pin_lines(stage)])
+        self._notes.show([*_legend(), [text("  "), *facts(progress)], *self.pin_lines(stage)])
 
     def on_parameters_view_wanted(self, event: ParametersView.Wanted) -> None:
         app, parameter = self.ecotone, PARAMETERS[event.index]
