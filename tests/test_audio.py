@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from rig import QUIET, RATE, jack_name, jack_server, need
+from rig import QUIET, RATE, jack_name, jack_server
 
 from bridge.audio import devices, recorder, sounds
 from bridge.audio.band import POLYPHONY, Band
