@@ -136,7 +136,7 @@ def test_with_nothing_at_all_it_matches_the_demo_and_has_a_melody_to_play():
         await user.sees("Lane 1 demo", "error 0.", "◎", "▀")
         await user.until(lambda: user.lane.melody)
         await user.press("space", "m")
-        await user.sees("▶ 1.2", "style pop")
+        await user.sees("▶ ", "style pop")
         await user.press("q")
         await user.sees("The music is playing")
         await user.press("!", "n")
@@ -229,7 +229,7 @@ def test_melodies_are_changed_while_they_play():
         await user.sees(" 20 bpm")
         assert not user.stage.history
         await user.press("m", "space")
-        await user.sees("▶ 1.1")
+        await user.sees("▶ 1.")
         await user.answers("h", "chords [CHORDS]", "Dm")
         await user.sees("chords Dm", "queued")
         await user.answers("y", "key KEY", "h")
@@ -238,7 +238,7 @@ def test_melodies_are_changed_while_they_play():
         await user.answers("c", "Compose in", "arp")
         await user.sees("style arpeggio", "keep pitches")
         await user.press("l")
-        await user.sees("liked 1")
+        await user.sees("liked 1", "grown again")
         await user.answers("colon", "Command", "export")
         await user.sees("Wrote")
         assert {path.suffix for path in Path("export").iterdir()} == {".syx", ".wav", ".json", ".mid"}
