@@ -31,6 +31,7 @@ from tui.app.lettering import lettered
 from tui.app.map import MapView
 from tui.app.operators import layout
 from tui.app.page import PAGES
+from tui.app.venue import Venue
 
 HERE = Path(__file__).parent
 SIZES = (80, 24), (200, 60)
@@ -86,7 +87,7 @@ def using(source="old.ecotone", size=SIZES[0], **settings):
             config.Config(), {("osc", "port"): free_port()} | {(key,): each for key, each in settings.items()}
         )
         async with aclosing(Searcher()) as searcher:
-            app = Ecotone(place, wiring, Path("config.toml"), searcher)
+            app = Ecotone(Venue(wiring, Path("config.toml"), searcher), place)
             async with app.run_test(size=size) as pilot:
                 user = User(app, pilot)
                 await user.until(lambda: app.stage)

@@ -16,13 +16,15 @@ from tui.connecting import config_path, ending, run_loop, settings, tell
 async def _live(options: Namespace, config: Config, place: sets.Place) -> str:
     async with aclosing(Searcher()) as searcher:
         from tui.app.app import Ecotone  # only now, so that the search process starts up meanwhile
+        from tui.app.venue import Venue
 
-        app = Ecotone(place, config, config_path(options), searcher, options.bpm)
+        venue = Venue(config, config_path(options), searcher)
+        app = Ecotone(venue, place, options.bpm)
         with ending() as end:
 
             async def end_when_asked() -> None:
                 await end.wait()
-                await app.close_set()
+                await venue.aclose()
                 if not os.isatty(1):  # the terminal has gone, and Textual would wait for it for ever
                     os._exit(0)
                 app.exit()
@@ -31,11 +33,11 @@ async def _live(options: Namespace, config: Config, place: sets.Place) -> str:
             try:
                 await app.run_async()
             finally:
-                await app.close_set()
+                await venue.aclose()
                 watch.cancel()
-    if app.failure:
-        raise app.failure
-    return app.farewell
+    if venue.failure:
+        raise venue.failure
+    return venue.farewell
 
 
 def run(options: Namespace) -> int:

@@ -1,14 +1,12 @@
 """The app: it keeps a set open, passes commands to its stage, and redraws when that has changed."""
 
 import asyncio
-import gc
 import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, aclosing, closing, suppress
+from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,11 +15,8 @@ from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from bridge import commands, remote, sets
-from bridge.audio.speaker import Speaker
-from bridge.config import Config
+from bridge import commands, sets
 from bridge.midi.messages import boundary
-from bridge.searcher import Searcher
 from evo.errors import UserError, explained
 from evo.names import printable
 from evo.store import Run
@@ -36,6 +31,7 @@ from tui.app.monitor import Monitor
 from tui.app.page import PAGES, Page
 from tui.app.perform import Perform
 from tui.app.sounds import Sounds
+from tui.app.venue import Venue
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -52,29 +48,18 @@ class Ecotone(App[None]):
         Binding("exclamation_mark,f12", "panic", "Panic", key_display="!", priority=True)
     ]
 
-    def __init__(
-        self, place: sets.Place, config: Config, config_path: Path, searcher: Searcher, bpm: float | None = None
-    ) -> None:
+    def __init__(self, venue: Venue, place: sets.Place, bpm: float | None = None) -> None:
         super().__init__()
-        self._place, self._config, self._config_path, self._searcher, self._bpm = (
-            place,
-            config,
-            config_path,
-            searcher,
-            bpm,
-        )
-        self.stage: Stage | None = None
-        self.osc = "not listening yet", ""  # what is wrong, or else where it listens
+        self.venue, self._place, self._bpm = venue, place, bpm
         self.said, self.lines = "", deque[tuple[float, str]](maxlen=60)
-        self.farewell = ""
-        self.failure: Exception | None = None
-        self._set, self._changing = AsyncExitStack(), asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._changed, self._opened = asyncio.Event(), asyncio.Event()
+        self._changed = asyncio.Event()
         self.register_theme(THEME)
         self.theme, self.animation_level = THEME.name, "none"
 
-    # The set
+    @property
+    def stage(self) -> "Stage | None":
+        return self.venue.stage
 
     def on_mount(self) -> None:
         sys.setswitchinterval(0.001)  # keys come in, and auditions go out, on threads that must not wait for drawing
@@ -85,62 +70,37 @@ class Ecotone(App[None]):
         try:
             await self._open(self._place)
         except (UserError, OSError) as error:
-            self.failure = error
+            self.venue.failure = error
             self.exit()
 
     async def _open(self, place: sets.Place) -> None:
-        async with self._changing:
-            speaker = await self._set.enter_async_context(aclosing(Speaker(self.say)))
-            opened = (await asyncio.to_thread(import_module, "bridge.stage")).opened  # numba takes half a second
-            parts = self._searcher, self._config, self._config_path, self.say, speaker
-            stage = await self._set.enter_async_context(opened(place.path, place.source, *parts))
-            try:
-                listener = self._set.enter_context(closing(remote.bind(self._config.osc)))
-                await self._set.enter_async_context(remote.listening(stage, listener))
-                self.osc = "", f"{self._config.osc.host} port {self._config.osc.port}"
-            except UserError as error:
-                self.osc = str(error), ""
-                self.say(f"OSC is off: {error}")
-            self.stage, stage.on_change = stage, self.changed
-        gc.freeze()  # or each full collection would go through all of numba, and hold up a key
+        stage = await self.venue.open(place, self.say)
+        stage.on_change = self.changed
         self.turn_to(stage.desk.view if stage.desk.view in PAGES else "sounds")
         if self._bpm:
             self.do("tempo", self._bpm)
         if not stage.music.lanes:
             self._spawn(self._first_steps(stage, place.target))
-        self._opened.set()
 
     async def _first_steps(self, stage: "Stage", target: Path | None) -> None:
         """So that there is something to hear and to play, with nothing asked."""
         self.say(await stage.do(["lane", 1, *([sets.command_for(target), str(target)] if target else ["load"])]))
-        self.say(f"Arrows play the map. {TARGET} is the target and {BEST} the best. Drop a sound to match it.")
+        self.say(f"Arrows play the map. {TARGET} is the target, {BEST} the best. Drop a sound to match it.")
         if not (stage.music.lane(1).melody or stage.melodies.composing(1)):
             await stage.do(["lane", 1, "compose"])
             self.say("Space plays a melody through the patch.")
-
-    async def close_set(self) -> None:
-        async with self._changing:
-            stage, self.stage = self.stage, None
-            self._opened.clear()
-            try:
-                await self._set.aclose()
-            except Exception as error:
-                self.failure = UserError(explained(error))
-            if stage:
-                self._config, self.farewell = stage.config, stage.reports.farewell()
 
     async def on_unmount(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.close_set()
+        await self.venue.aclose()
 
     async def _may_stop(self, verb: str) -> bool:
-        stage = self.stage
-        busy = stage and (
-            "The music is playing" if stage.player.playing else "It is recording" * stage.hearing.recording
-        )
-        return not busy or bool(await self.answer(Confirm(f"{busy}. {verb} all the same?", "y for yes, or n")))
+        if not (stage := self.stage) or not (stage.player.playing or stage.hearing.recording):
+            return True
+        busy = "The music is playing" if stage.player.playing else "It is recording"
+        return bool(await self.answer(Confirm(f"{busy}. {verb} all the same?", "y for yes, or n")))
 
     async def change_set(self, path: Path | None) -> None:
         """If the new one cannot be opened, the old one is."""
@@ -151,11 +111,11 @@ class Ecotone(App[None]):
             await asyncio.to_thread(lambda: Run(source).close())
         if await self._may_stop("Open another set") and self.stage:
             old, self._bpm = self.stage, None
-            await self.close_set()
+            await self.venue.aclose()
             try:
                 await self._open(place)
             except (UserError, OSError):
-                await self.close_set()
+                await self.venue.aclose()
                 await self._open(sets.place(old.archive.path, None, Path()))
                 raise
 
@@ -217,7 +177,7 @@ class Ecotone(App[None]):
 
     def on_paste(self, event: events.Paste) -> None:
         async def take() -> None:
-            await self._opened.wait()
+            await self.venue.opened.wait()
             if not (path := dropped(event.text)):
                 raise UserError(f"there is no file {event.text.strip()[:200]!r}.")
             await opening.take(self, path)
@@ -234,9 +194,8 @@ class Ecotone(App[None]):
         still = WATCHING if self.current_mode == "monitor" or (self.stage and self.stage.hearing.recording) else STILL
         if not (stage := self.stage) or not stage.player.playing:
             return still
-        beat = (
-            stage.player.status.timeline.time_of(boundary(stage.player.tick, stage.ticks("beat"))) - time.perf_counter()
-        )
+        tick = boundary(stage.player.tick, stage.ticks("beat"))
+        beat = stage.player.status.timeline.time_of(tick) - time.perf_counter()
         return FRAME if self.current_mode == "melodies" else min(max(beat, 0.01), still)
 
     async def _keep_drawing(self) -> None:
@@ -264,13 +223,14 @@ class Ecotone(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         """A screen takes keys strictly in turn, so that it never takes those typed ahead for a dialog."""
-        page = self.screen if isinstance(event, events.Key) and not event.is_forwarded else None
-        if not (
-            isinstance(event, events.Key) and isinstance(page, Page) and (bound := self.active_bindings.get(event.key))
-        ):
+        key = event.key if isinstance(event, events.Key) and not event.is_forwarded else None
+        if not (key and isinstance(self.screen, Page) and (bound := self.active_bindings.get(key))):
             await super().on_event(event)
             return
-        await self.run_action(bound.binding.action, bound.node)
+        try:
+            await self.run_action(bound.binding.action, bound.node)
+        except Exception as error:  # Textual would end the app, and with it the music
+            self.complain(error)
         await asyncio.sleep(0)
         if isinstance(dialog := self.screen, Dialog):
             with suppress(TimeoutError):
@@ -291,9 +251,8 @@ class Ecotone(App[None]):
 
     def action_type(self) -> None:
         async def type_in(_: "Stage") -> None:
-            if words := commands.split(
-                await self.answer(Prompt("Command", "As in: lane 2 push bar. 'help' lists them.")) or ""
-            ):
+            line = await self.answer(Prompt("Command", "As in: lane 2 push bar. 'help' lists them."))
+            if words := commands.split(line or ""):
                 self.do(*words)
 
         self.attempt(type_in)

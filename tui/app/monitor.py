@@ -108,7 +108,7 @@ class Monitor(Page):
                 facts({"tempo": f"{status.timeline.bpm:.1f}", "clock": status.clock}),
             ]
         )
-        links = list(_links(stage, self.ecotone.osc))
+        links = list(_links(stage, self.ecotone.venue.osc))
         self._links.styles.height = len(links) + 1
         self._links.show(links)
 
