@@ -28,3 +28,9 @@ for _number, _algorithm in ((number, dexed.algorithms[number]) for number in ran
     CARRIERS[_number, list(_algorithm.carriers)] = True
     ROUTES[_number] = np.vstack([_algorithm.mod_matrix[_order], CARRIERS[_number]])[:, _order]
     LOOP_END[_number] = _order.index(_source)
+
+FEEDBACK_GAINS = np.zeros((32, 8, 3), np.float32)
+"""[algorithm, feedback, source slot]: by how much each of the last two samples moves slot 0's phase."""
+
+_weakened = (LOOP_END > 0) | (np.arange(32) == 31)  # Mark I quarters the feedback of 4, 6 and 32
+FEEDBACK_GAINS[np.arange(32), 1:, LOOP_END] = 2.0 ** (np.arange(1, 8) - 8 - 2 * _weakened[:, None])

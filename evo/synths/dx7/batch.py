@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 from evo.jit import helper, kernel
 from evo.lanes import LANES, Lanes, aligned, floats, floor, load, prefetch, rint, store, transpose, trunc
 from evo.synths.dx7 import control, noise
-from evo.synths.dx7.algorithms import LOOP_END, OPERATORS, OUTPUT, ROUTES
+from evo.synths.dx7.algorithms import FEEDBACK_GAINS, LOOP_END, OUTPUT, ROUTES
+from evo.synths.dx7.control import ALGORITHM, FEEDBACK, Course
 from evo.synths.dx7.tables import BLOCK, DC_BLOCKER, PLUGIN_GAIN
-from evo.synths.dx7.voice import INDEX, OPERATOR_STARTS
 from evo.synths.synth import Audio, Note, Patches
 
 Ints = NDArray[np.int32]
 Floats = NDArray[np.float32]
-
-ALGORITHM, FEEDBACK, TRANSPOSE = INDEX["ALGORITHM"], INDEX["FEEDBACK"], INDEX["TRANSPOSE"]
 
 STEPS = 4096  # of phase in a cycle, and of amplitude in a full-level operator; one of amplitude moves the phase by two
 SILENT = 16384  # attenuation is in 1024ths of a doubling
@@ -37,10 +35,7 @@ _SLOTS = np.arange(6)[:, None]
 class _Plan(NamedTuple):
     """All that is known about a note before its first sample."""
 
-    levels: Ints  # [slot, lane, block]
-    bends: Ints  # [lane, block]
-    pitches: Ints  # [slot, lane]
-    follows_bend: Ints  # [slot, lane]: 0 at a fixed frequency
+    course: Course
     jumps: Ints  # [slot, lane]: 1 where a level moves at once, as in Mark I's long feedback loops
     routes: Floats  # [slot, source slot, lane]
     feedback: Floats  # [source slot, lane]
@@ -60,49 +55,30 @@ class _Operators(NamedTuple):
 
 
 @kernel
-def _fill_plan(plan: _Plan, patches: NDArray[np.int64], key: int, velocity: int, release: int, rate: int) -> None:
-    tremolo = np.empty(plan.bends.shape[1], np.int32)
+def _trace_all(patches: NDArray[np.int64], note: tuple[int, int, int], rate: int, blocks: Ints, courses: Course) -> None:
     for lane in range(len(patches)):
-        patch = patches[lane]
-        played = min(max(key + patch[TRANSPOSE] - 24, 0), 127)
-        control.lfo(patch, rate, plan.bends[lane], tremolo)
-        control.add_pitch_envelope(patch, release, rate, plan.bends[lane])
-        for slot in range(6):
-            operator = patch[OPERATOR_STARTS[OPERATORS[patch[ALGORITHM], slot]] :]
-            control.envelope(operator, played, velocity, release, rate, plan.levels[slot, lane])
-            control.apply_tremolo(operator, tremolo, plan.levels[slot, lane])
-            plan.pitches[slot, lane] = control.operator_pitch(operator, played)
-            plan.follows_bend[slot, lane] = 1 - operator[control.FIXED]
+        course = Course(courses.levels[lane], courses.bends[lane], courses.tremolo[lane], courses.pitches[lane])
+        control.trace(patches[lane], note, rate, blocks, course)
 
 
 def _plan(patches: Patches, note: Note, rate: int, blocks: int) -> _Plan:
     algorithms, depths = patches[:, ALGORITHM], patches[:, FEEDBACK]
-    plan = _Plan(
-        levels=np.zeros((6, LANES, blocks), np.int32),
-        bends=np.zeros((LANES, blocks), np.int32),
-        pitches=np.zeros((6, LANES), np.int32),
-        follows_bend=np.zeros((6, LANES), np.int32),
-        jumps=np.zeros((6, LANES), np.int32),
-        routes=aligned(OUTPUT + 1, 6),
-        feedback=aligned(3),
-    )
+    plan = _Plan(control.course(blocks, LANES), np.zeros((6, LANES), np.int32), aligned(OUTPUT + 1, 6), aligned(3))
     plan.routes[..., : len(patches)] = np.moveaxis(2 * ROUTES[algorithms], 0, -1)
-    weakened = (LOOP_END[algorithms] > 0) | (algorithms == 31)  # Mark I quarters the feedback of 4, 6 and 32
-    plan.feedback[LOOP_END[algorithms], np.arange(len(patches))] = (depths > 0) * 2.0 ** (depths - 8.0 - 2 * weakened)
+    plan.feedback[:, : len(patches)] = FEEDBACK_GAINS[algorithms, depths].T
     plan.jumps[:, : len(patches)] = (depths > 0) & (_SLOTS > 0) & (LOOP_END[algorithms] >= _SLOTS)
-    release = -(-int(note.hold * rate) // BLOCK)
-    _fill_plan(plan, patches.astype(np.int64), note.key, note.velocity, release, rate)
+    _trace_all(patches.astype(np.int64), control.played(note, rate), rate, np.arange(blocks, dtype=np.int32), plan.course)
     return plan
 
 
 @cache
-def _octave(rate: int) -> NDArray[np.int64]:
+def phase_steps(rate: int) -> NDArray[np.int64]:
     """24-bit phase steps for the octave above 2**20 Hz."""
     return np.rint(2 ** (44 + np.arange(1025) / 1024) / rate).astype(np.int64)
 
 
 @helper
-def _phase_step(pitch: int, octave: NDArray[np.int64]) -> int:
+def phase_step(pitch: int, octave: NDArray[np.int64]) -> int:
     """With Dexed's rounding, on which slow beats between operators depend."""
     place = pitch >> 14 & 1023
     step = octave[place] + ((octave[place + 1] - octave[place]) * (pitch & 16383) >> 14)
@@ -118,14 +94,14 @@ def _slope(start: int, end: int) -> int:
 @helper
 def _start_block(plan: _Plan, block: int, octave: NDArray[np.int64], operators: _Operators) -> None:
     for lane in range(LANES):
-        bend = plan.bends[lane, block]
-        if block == 0 or bend != plan.bends[lane, block - 1]:
+        bend = plan.course.bends[lane, block]
+        if block == 0 or bend != plan.course.bends[lane, block - 1]:
             for slot in range(6):
-                pitch = plan.pitches[slot, lane] + bend * plan.follows_bend[slot, lane]
-                operators.step[slot, lane] = _phase_step(pitch, octave)
+                pitch = plan.course.pitches[lane, slot, 0] + bend * plan.course.pitches[lane, slot, 1]
+                operators.step[slot, lane] = phase_step(pitch, octave)
     for slot in range(6):
         for lane in range(LANES):
-            end = SILENT - (plan.levels[slot, lane, block] >> 14)
+            end = SILENT - (plan.course.levels[lane, slot, block] >> 14)
             start = end if plan.jumps[slot, lane] else operators.attenuation[slot, lane]
             operators.attenuation[slot, lane] = end
             operators.amplitude[slot, lane] = AMPLITUDES[np.uint64(start)] * (min(start, end) <= INAUDIBLE)
@@ -139,7 +115,7 @@ def _make_noise(plan: _Plan, block: int, operators: _Operators) -> None:
         state = operators.noisy[index]
         lane = state["lane"]
         state["phase"], state["step"] = operators.phase[0, lane], operators.step[0, lane]
-        state["attenuation"] = SILENT - (plan.levels[0, lane, block - 1] >> 14) if block else SILENT - 1
+        state["attenuation"] = SILENT - (plan.course.levels[lane, 0, block - 1] >> 14) if block else SILENT - 1
         state["slope"] = _slope(state["attenuation"], operators.attenuation[0, lane])
     noise.fill_block(operators.noisy, operators.noise)
     for index in range(len(operators.noisy)):
@@ -151,7 +127,7 @@ def _make_noise(plan: _Plan, block: int, operators: _Operators) -> None:
 
 
 @helper
-def _wave(phase: Lanes, modulation: Lanes, amplitude: Lanes) -> Lanes:
+def wave(phase: Lanes, modulation: Lanes, amplitude: Lanes) -> Lanes:
     """One sample of an operator. `phase` wraps at 32 bits, and `modulation` is in steps."""
     x = floor(floats(phase) * (STEPS / 2**32) + modulation) * (1 / STEPS) + 0.5 / STEPS
     x = x - rint(x)
@@ -176,7 +152,7 @@ def _sample(operators: _Operators, slot: int, time: int, modulation: Lanes) -> L
     amplitude = load(operators.amplitude, (slot,)) * load(operators.ramp, (slot,))
     store(operators.phase, (slot,), phase + load(operators.step, (slot,)))
     store(operators.amplitude, (slot,), amplitude)
-    output = _wave(phase, modulation, amplitude)
+    output = wave(phase, modulation, amplitude)
     store(operators.outputs, (time, slot), output)
     return output
 
@@ -231,7 +207,7 @@ def _synthesise(
 
 
 def _noisy(plan: _Plan) -> NDArray[np.void]:
-    peaks = AMPLITUDES[SILENT - (plan.levels[0].max(axis=1) >> 14)]
+    peaks = AMPLITUDES[SILENT - (plan.course.levels[:, 0].max(axis=1) >> 14)]
     lanes = np.flatnonzero(plan.feedback[0] * peaks > noise.CHAOS)
     states = np.zeros(len(lanes), noise.STATE)
     states["lane"], states["feedback"] = lanes, plan.feedback[0, lanes] * (2**32 // STEPS)
@@ -249,10 +225,10 @@ def _render_lanes(patches: Patches, note: Note, rate: int, audio: Audio) -> None
 
     # Leave out the work that no lane needs: long feedback loops, and silence at the end.
     long_loop = bool(plan.feedback[1:].any())
-    sounding = np.flatnonzero(SILENT - (plan.levels.max(axis=(0, 1)) >> 14) <= INAUDIBLE).max(initial=0)
+    sounding = np.flatnonzero(SILENT - (plan.course.levels.max(axis=(0, 1)) >> 14) <= INAUDIBLE).max(initial=0)
     blocks = min(blocks, int(sounding + 2 + TAIL_SECONDS * rate / BLOCK))
 
-    _synthesise(plan, operators, aligned(2, LANES), long_loop, blocks, _octave(rate), 1 - DC_BLOCKER / rate, audio)
+    _synthesise(plan, operators, aligned(2, LANES), long_loop, blocks, phase_steps(rate), 1 - DC_BLOCKER / rate, audio)
     audio[:, blocks * BLOCK // LANES :] = 0
 
 

@@ -1,20 +1,25 @@
 """What moves once a block in a DX7 note: envelopes, the LFO, and each operator's level and pitch.
 
-The curves follow Dexed's Mark I engine, integer for integer. A curve has one value a block.
+The curves follow Dexed's Mark I engine, integer for integer. A curve has a value for each of the `blocks` that are
+asked for, which must not fall, and costs no more than those.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.jit import helper
+from evo.jit import helper, kernel
 from evo.synths.dx7 import tables
+from evo.synths.dx7.algorithms import OPERATORS
 from evo.synths.dx7.tables import BLOCK, ONE
-from evo.synths.dx7.voice import INDEX, OPERATOR_INDEX
+from evo.synths.dx7.voice import INDEX, OPERATOR_INDEX, OPERATOR_STARTS
+from evo.synths.synth import Note
 
 Curve = NDArray[np.int32]
 Values = NDArray[np.int64]  # a patch, or one operator's part of it
+Pen = tuple[int, int, int]  # how far a curve has been drawn: the index, the block, and the level
 
 RATES, LEVELS, BREAK_POINT, LEFT_DEPTH, RIGHT_DEPTH, LEFT_CURVE, RIGHT_CURVE = (
     OPERATOR_INDEX[name]
@@ -41,14 +46,33 @@ RATE_SCALING, TREMOLO, KEY_VELOCITY, OUTPUT, FIXED, COARSE, FINE, DETUNE = (
         "OSC DETUNE",
     )
 )
+ALGORITHM, FEEDBACK, TRANSPOSE = INDEX["ALGORITHM"], INDEX["FEEDBACK"], INDEX["TRANSPOSE"]
 PITCH_RATES, PITCH_LEVELS, VIBRATO = INDEX["PITCH EG RATE 1"], INDEX["PITCH EG LEVEL 1"], INDEX["P MODE SENS."]
 LFO_SPEED, LFO_DELAY, LFO_PITCH, LFO_LEVEL, LFO_SYNC, LFO_WAVE = (
     INDEX[f"LFO {name}"] for name in ("SPEED", "DELAY", "PM DEPTH", "AM DEPTH", "KEY SYNC", "WAVE")
 )
 
 TURN = 1 << 32  # one cycle of the LFO
+NEVER = 1 << 30  # a block
 RELEASE = 3  # the envelope stage that note-off starts
 ATTACK_FLOOR = 1716 << 16  # a rising envelope skips the inaudible levels below this
+
+
+class Course(NamedTuple):
+    """How a voice moves through a note. In a batch, each has a first axis for the voice."""
+
+    levels: Curve  # [slot, block]
+    bends: Curve  # [block]
+    tremolo: Curve  # [block]
+    pitches: Curve  # [slot, 2]: the pitch, and whether it follows a bend
+
+
+def course(blocks: int, *voices: int) -> Course:
+    return Course(*(np.zeros((*voices, *shape), np.int32) for shape in ((6, blocks), (blocks,), (blocks,), (6, 2))))
+
+
+def played(note: Note, rate: int) -> tuple[int, int, int]:
+    return note.key, note.velocity, -(-int(note.hold * rate) // BLOCK)
 
 
 @helper
@@ -67,7 +91,12 @@ def _lfo_shape(wave: int, phase: int, held: int) -> int:
 
 
 @helper
-def lfo(patch: Values, rate: int, vibrato: Curve, tremolo: Curve) -> None:
+def _blocks_for(distance: int, step: int) -> int:
+    return max(int(math.ceil(np.float64(distance) / step)), 1)
+
+
+@helper
+def _lfo(patch: Values, rate: int, blocks: Curve, vibrato: Curve, tremolo: Curve) -> None:
     """Fill in the pitch offset, and the depth of the dip in level."""
     pitch_depth = (patch[LFO_PITCH] * 165 >> 6) * tables.VIBRATO_SENSITIVITY[patch[VIBRATO]]
     level_depth = patch[LFO_LEVEL] * 165 >> 6
@@ -75,45 +104,54 @@ def lfo(patch: Values, rate: int, vibrato: Curve, tremolo: Curve) -> None:
         vibrato[:] = tremolo[:] = 0
         return
     step = int(tables.LFO_HERTZ[patch[LFO_SPEED]] * int(4437500000 * BLOCK / rate))
-    phase = TURN // 2 - 1 if patch[LFO_SYNC] else 0
+    start = TURN // 2 - 1 if patch[LFO_SYNC] else 0
 
     # The delay counts through one turn: the first half is a wait, and the second a fade-in.
     haste = 99 - patch[LFO_DELAY]
     pace = (16 + haste % 16) << (1 + haste // 16)
     unit = int(BLOCK * 25190424 / rate + 0.5)
     wait_step, fade_step = unit * pace, unit * max(pace // 128, 1) * 128
-    delay = 0 if patch[LFO_DELAY] else TURN
+    waits = _blocks_for(TURN // 2, wait_step)
 
-    held = 0
-    for block in range(len(vibrato)):
-        phase = (phase + step) % TURN
-        if phase < step:
-            held = (held * 179 + 17) % 256
-        delay += wait_step if delay < TURN // 2 else fade_step
+    held = turns = 0
+    for index in range(len(blocks)):
+        gone = blocks[index] + 1
+        phase = start + step * gone
+        while turns < phase >> 32:
+            held, turns = (held * 179 + 17) % 256, turns + 1
+        delay = min(gone, waits) * wait_step + max(gone - waits, 0) * fade_step if patch[LFO_DELAY] else TURN
         fade = min(max(delay - TURN // 2, 0) >> 7, ONE)
-        shape = _lfo_shape(patch[LFO_WAVE], phase, held)
-        vibrato[block] = pitch_depth * fade * (shape - ONE // 2) >> 39
-        tremolo[block] = (level_depth * fade >> 8) * (ONE - shape) >> 24
+        shape = _lfo_shape(patch[LFO_WAVE], phase & TURN - 1, held)
+        vibrato[index] = pitch_depth * fade * (shape - ONE // 2) >> 39
+        tremolo[index] = (level_depth * fade >> 8) * (ONE - shape) >> 24
 
 
 @helper
-def add_pitch_envelope(patch: Values, release: int, rate: int, pitch: Curve) -> None:
+def _move(curve: Curve, blocks: Curve, at: Pen, goal: int, step: int, end: int) -> Pen:
+    """Draw a line towards the goal, by `step` a block, up to the block `end`."""
+    index, start, level = at
+    low, high, slope = (level, goal, step) if goal > level else (goal, level, -step)
+    while index < len(blocks) and blocks[index] < end:
+        curve[index] = min(max(level + slope * (blocks[index] - start + 1), low), high)
+        index += 1
+    return index, end, min(max(level + slope * (end - start), low), high)
+
+
+@helper
+def _pitch_envelope(patch: Values, release: int, rate: int, blocks: Curve, pitch: Curve) -> None:
     unit = int(BLOCK * ONE / (21.3 * rate) + 0.5)
-    level = tables.PITCH_LEVELS[patch[PITCH_LEVELS + RELEASE]]
-    stage = 0
-    for block in range(len(pitch)):
-        if block == release:
-            stage = RELEASE
+    at = 0, 0, tables.PITCH_LEVELS[patch[PITCH_LEVELS + RELEASE]]
+    for stage in range(4):
         goal = tables.PITCH_LEVELS[patch[PITCH_LEVELS + stage]]
         step = unit * tables.PITCH_RATES[patch[PITCH_RATES + stage]]
-        level += min(max(goal - level, -step), step)
-        if level == goal and stage < RELEASE - 1:
-            stage += 1
-        pitch[block] += level
+        end = NEVER if stage == RELEASE else release
+        if stage < RELEASE - 1:
+            end = min(at[1] + _blocks_for(abs(goal - at[2]), step), end)
+        at = _move(pitch, blocks, at, goal, step, end)
 
 
 @helper
-def operator_pitch(operator: Values, key: int) -> int:
+def _operator_pitch(operator: Values, key: int) -> int:
     detune = operator[DETUNE] - 7
     if operator[FIXED]:
         hundredths = operator[COARSE] % 4 * 100 + operator[FINE]  # of a decade above 1 Hz
@@ -137,14 +175,14 @@ def _output_level(operator: Values, key: int, velocity: int) -> int:
 
 
 @helper
-def envelope(operator: Values, key: int, velocity: int, release: int, rate: int, levels: Curve) -> None:
+def _envelope(operator: Values, key: int, velocity: int, release: int, rate: int, blocks: Curve, levels: Curve) -> None:
     """Fill in an operator's level, stage by stage."""
     output = _output_level(operator, key, velocity)
     hurry = operator[RATE_SCALING] * min(max(key // 3 - 7, 0), 31) >> 3
     per_sample = int(44100 / rate * ONE)
-    level = block = 0
+    at = 0, 0, 0
     for stage in range(4):
-        end = len(levels) if stage == RELEASE else min(release, len(levels))
+        end, level = NEVER if stage == RELEASE else release, at[2]
         setting = operator[LEVELS + stage]
         goal = max(tables.LEVEL_STEPS[setting] // 2 * 64 + output - 4256, 16) << 16
         speed = min((operator[RATES + stage] * 41 >> 6) + hurry, 63)
@@ -158,29 +196,20 @@ def envelope(operator: Values, key: int, velocity: int, release: int, rate: int,
             pause = pause * per_sample >> 24
 
         if pause:
-            end_of_move = min(block + (pause - 1) // BLOCK, end)
-            goal = level
-            step = 0
-        else:
-            end_of_move = end
-        rising = goal > level
-        while block < end_of_move:
-            if rising:
-                level = max(level, ATTACK_FLOOR)
-                level = min(level + ((17 * ONE - level) >> 24) * step, goal)
-            else:
-                level = max(level - step, goal)
-            levels[block] = level
-            block += 1
-            if level == goal and not pause:
-                break
+            at = _move(levels, blocks, at, level, 0, min(at[1] + (pause - 1) // BLOCK, end))
+        elif goal <= level:
+            at = _move(levels, blocks, at, goal, step, min(at[1] + _blocks_for(level - goal, step), end))
+        while not pause and at[2] < goal and at[1] < end:  # a rise slows down with each doubling
+            level = min(max(at[2], ATTACK_FLOOR), goal)
+            haste = (17 * ONE - level) >> 24
+            length = _blocks_for(min(goal, (17 - haste) * ONE + 1) - level, haste * step)
+            at = _move(levels, blocks, (at[0], at[1], level), goal, haste * step, min(at[1] + length, end))
         if stage >= RELEASE - 1:  # the third stage rests until note-off, and the fourth for ever
-            levels[block:end] = level
-            block = end
+            at = _move(levels, blocks, at, at[2], 0, end)
 
 
 @helper
-def apply_tremolo(operator: Values, tremolo: Curve, levels: Curve) -> None:
+def _apply_tremolo(operator: Values, tremolo: Curve, levels: Curve) -> None:
     """Dexed's curve takes a little off a sensitive operator even while the LFO rests."""
     sensitivity = tables.TREMOLO_SENSITIVITY[operator[TREMOLO]]
     if sensitivity:
@@ -190,3 +219,20 @@ def apply_tremolo(operator: Values, tremolo: Curve, levels: Curve) -> None:
                 dip = tremolo[block]
                 share = int(math.exp((dip * sensitivity >> 24) * (0.07 / 262144) + 12.2))
             levels[block] -= levels[block] * share >> 24
+
+
+@kernel
+def trace(patch: Values, note: tuple[int, int, int], rate: int, blocks: Curve, course: Course) -> None:
+    """Fill in how one voice moves, given its key, its velocity and the block of its release."""
+    key, velocity, release = note
+    key = min(max(key + patch[TRANSPOSE] - 24, 0), 127)
+    vibrato = course.levels[0]  # until that has its own use
+    _lfo(patch, rate, blocks, vibrato, course.tremolo)
+    _pitch_envelope(patch, release, rate, blocks, course.bends)
+    for index in range(len(blocks)):
+        course.bends[index] += vibrato[index]
+    for slot in range(6):
+        operator = patch[OPERATOR_STARTS[OPERATORS[patch[ALGORITHM], slot]] :]
+        _envelope(operator, key, velocity, release, rate, blocks, course.levels[slot])
+        _apply_tremolo(operator, course.tremolo, course.levels[slot])
+        course.pitches[slot, 0], course.pitches[slot, 1] = _operator_pitch(operator, key), 1 - operator[FIXED]
