@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Container
 from pathlib import Path
 
 from evo.errors import UserError
@@ -16,9 +17,13 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._-") or "untitled"
 
 
-def unused(parent: Path, name: str, suffix: str = "", *companions: str) -> Path:
-    """`name`, or failing that `name-2`, `name-3` and so on: the first that is free with each of these suffixes."""
-    stems = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+def unused(parent: Path, name: str, suffix: str = "", *companions: str, taken: Container[str] = ()) -> Path:
+    """`name`, or failing that `name-2`, `name-3` and so on: the first that is free with each of these suffixes.
+
+    `taken` holds names, case-folded, that are spoken for though they do not exist yet.
+    """
+    numbered = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    stems = (stem for stem in numbered if stem.casefold() not in taken)
     free = next(stem for stem in stems if not any((parent / (stem + end)).exists() for end in (suffix, *companions)))
     return parent / (free + suffix)
 

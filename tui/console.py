@@ -12,6 +12,7 @@ from typing import TextIO
 
 from evo.errors import explained
 from evo.names import printable
+from evo.studio.watcher import Watcher
 
 INTERRUPTED = 130  # the exit status that shells expect after Ctrl-C
 REDRAW_SECONDS = 0.1
@@ -37,6 +38,13 @@ def say_compiling() -> None:
 
 def complain(error: Exception) -> None:
     remark(f"ecotone: {explained(error)}")
+
+
+def _agrees(question: str) -> bool:
+    if not os.isatty(0):
+        return False
+    remark(f"{question} (y/n)")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @contextmanager
@@ -81,3 +89,6 @@ def stop_request() -> Iterator[Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+TERMINAL = Watcher(say, remark, _agrees, status_line, stop_request, libraries_muted)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from evo.errors import UserError
+from evo.studio import options as studio
 from tui.arguments import melody, sound, stage
 
 
@@ -46,10 +47,8 @@ def parser() -> ArgumentParser:
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
     """Those of these options that were on the command line."""
-    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+    return studio.given(vars(options), *names)
 
 
 def refuse(options: Namespace, names: Iterable[str], reason: str) -> None:
-    """An option that would have no effect is a mistake."""
-    for name in given(options, *names):
-        raise UserError(f"--{'from' if name == 'phrase' else name.replace('_', '-')} {reason}")
+    studio.refuse(vars(options), names, reason)

@@ -1,48 +1,14 @@
 """The options of `ecotone melody`."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
 from pathlib import Path
 
 from evo.melody import settings
-from evo.melody.chords import parse_chords
-from evo.melody.keys import parse_key, plain_spelling
-from evo.melody.metre import MOST_BARS, parse_metre
+from evo.melody.metre import MOST_BARS
 from evo.melody.thesis import settings as thesis
+from evo.studio.options import AMOUNTS, MELODY
 from evo.values import words
-from tui.arguments.values import axes, note, number, path
-
-_AMOUNTS = {"barely": 0.1, "a little": 0.25, "half": 0.5, "mostly": 0.75, "wholly": 1.0}
-
-
-def _chords(text: str) -> str:
-    return text.strip() if parse_chords(text) else ""
-
-
-def _range(text: str) -> tuple[int, int]:
-    one = r"\d+|[A-Ga-g][#b]?-?\d"
-    if not (spelt := re.fullmatch(rf"({one})(?: ?(?:-|\.\.|,|:|to) ?| )({one})", plain_spelling(text))):
-        raise ArgumentTypeError(f"{text!r} is not two notes, such as C3-G4 or 48-67")
-    low, high = sorted(map(note, spelt.groups()))
-    if high - low < 4:
-        raise ArgumentTypeError(f"{text!r} is too narrow for a melody. Allow at least 4 semitones")
-    return low, high
-
-
-def _share(low: float) -> Callable[[str], float]:
-    """Up to 1, or 100%."""
-    return lambda text: (
-        number(float, 100 * low, 100)(text[:-1]) / 100 if text.endswith("%") else number(float, low, 1)(text)
-    )
-
-
-def _swing(text: str) -> float:
-    return number(float, 50, 80)(text.removesuffix("%"))
-
-
-def _amount(text: str) -> float:
-    return _AMOUNTS.get(text.lower()) or _share(0)(text)
+from tui.arguments.values import adding, note, number, path
 
 
 def _run(text: str) -> Path:
@@ -87,45 +53,42 @@ def _thesis(parser: ArgumentParser) -> None:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
+    add = adding(MELODY, parser.add_argument)
     add("run", type=_run, nargs="?", help="an earlier folder of loops, to play them another way with no new search")
-    add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-loops)")
-    loops = number(int, 1, settings.MOST_LOOPS)
-    add("--count", type=loops, metavar="N", help=f"different loops to write (default: {settings.DEFAULT_COUNT})")
+    add("--out", metavar="DIR", help="a new or empty folder (default: NAME-loops)")
+    add("--count", metavar="N", help=f"different loops to write (default: {settings.DEFAULT_COUNT})")
     styles = f"{', '.join(settings.STYLES)}, or your own MIDI file or folder (default: {settings.DEFAULT_STYLE})"
     add("--style", help=styles)
     bars = f"1 to {MOST_BARS} (default: the phrase's, enough for the chords, or {settings.DEFAULT_BARS})"
-    add("--bars", type=number(int, 1, MOST_BARS), metavar="N", help=bars)
-    add("--metre", "--meter", type=parse_metre, help="such as 3/4, 6/8 or 7/8 (default: the phrase's or the style's)")
+    add("--bars", metavar="N", help=bars)
+    add("--metre", "--meter", help="such as 3/4, 6/8 or 7/8 (default: the phrase's or the style's)")
     add("--track", help="the number or name of the part to take from your MIDI file (default: the likeliest melody)")
 
-    add = parser.add_argument_group("how loops are played", "Unless given, from the phrase or the style.").add_argument
-    add("--key", type=lambda text: str(parse_key(text)), help="such as 'F# dorian', Bb or Am")
-    add("--chords", type=_chords, help="one a bar, such as 'Am F C G7', or with bar lines: 'Am F | C G7'")
-    add("--range", type=_range, metavar="LOW-HIGH", help="such as C3-G4, with C4 for MIDI note 60")
-    add("--bpm", "--tempo", type=number(float, 10, 999), metavar="N", help="quarter notes a minute")
-    add("--swing", type=_swing, metavar="PERCENT", help="50 is straight, and 67 is triplets")
-    add("--swing-unit", type=int, choices=(8, 16), help="whether eighths or sixteenths swing (default: 8)")
-    add("--gate", type=_share(0.05), metavar="SHARE", help="of each note that sounds (default: 1)")
-
-    add = parser.add_argument_group("variations and taste").add_argument
-    add("--from", dest="phrase", type=path, metavar="PHRASE.mid", help="a phrase to vary")
-    add(
-        "--from-key",
-        type=parse_key,
-        metavar="KEY",
-        help="the key that it is in (default: its signature, or an estimate)",
+    add = adding(
+        MELODY,
+        parser.add_argument_group("how loops are played", "Unless given, from the phrase or the style.").add_argument,
     )
-    add("--amount", type=_amount, help=f"0 to 1, or {', '.join(_AMOUNTS)} (default: {settings.DEFAULT_AMOUNT})")
+    add("--key", help="such as 'F# dorian', Bb or Am")
+    add("--chords", help="one a bar, such as 'Am F C G7', or with bar lines: 'Am F | C G7'")
+    add("--range", metavar="LOW-HIGH", help="such as C3-G4, with C4 for MIDI note 60")
+    add("--bpm", "--tempo", metavar="N", help="quarter notes a minute")
+    add("--swing", metavar="PERCENT", help="50 is straight, and 67 is triplets")
+    add("--swing-unit", type=int, choices=(8, 16), help="whether eighths or sixteenths swing (default: 8)")
+    add("--gate", metavar="SHARE", help="of each note that sounds (default: 1)")
+
+    add = adding(MELODY, parser.add_argument_group("variations and taste").add_argument)
+    add("--from", dest="phrase", metavar="PHRASE.mid", help="a phrase to vary")
+    add("--from-key", metavar="KEY", help="the key that it is in (default: its signature, or an estimate)")
+    add("--amount", help=f"0 to 1, or {', '.join(AMOUNTS)} (default: {settings.DEFAULT_AMOUNT})")
     add("--lock", action="append", metavar="WHAT", help="keep its rhythm, its pitches, or bars such as 1,3-4")
     for verb, way in (("like", "towards"), ("dislike", "away from")):
-        add(f"--{verb}", type=path, nargs="+", action="extend", metavar="LOOP.mid", help=f"lean {way} these loops")
+        add(f"--{verb}", nargs="+", action="extend", metavar="LOOP.mid", help=f"lean {way} these loops")
 
-    add = parser.add_argument_group("the search").add_argument
+    add = adding(MELODY, parser.add_argument_group("the search").add_argument)
     add("--method", choices=("auto", "thesis"), help="Ecotone's own, or Jensen's as written (default: auto)")
     names = f"two of {', '.join(settings.DESCRIPTORS)} (default: {','.join(settings.DEFAULT_AXES)})"
-    add("--axes", type=axes(settings.DESCRIPTORS), metavar="X,Y", help=names)
-    add("--seconds", type=number(float, 0), metavar="S", help="of searching (default: a set number of tries, 1 to 7 s)")
-    add("--evaluations", type=number(int, 0), metavar="N", help="loops to try")
-    add("--seed", type=number(int, 0), metavar="N", help="repeats a result (default: a new one each time)")
+    add("--axes", metavar="X,Y", help=names)
+    add("--seconds", metavar="S", help="of searching (default: a set number of tries, 1 to 7 s)")
+    add("--evaluations", metavar="N", help="loops to try")
+    add("--seed", metavar="N", help="repeats a result (default: a new one each time)")
     _thesis(parser)

@@ -4,17 +4,18 @@ from argparse import ArgumentParser
 
 from evo.sound import settings
 from evo.sound.settings import DEFAULT_PATIENCE, DEFAULT_SECONDS, DESCRIPTORS, Settings
-from tui.arguments.values import axes, note, number, path
+from evo.studio.options import MATCH
+from tui.arguments.values import adding, note, number, path, typed
 
-_RATE = number(int, 8000, 192000)
-_VELOCITY = number(int, 1, 127)
+_RATE = typed(MATCH["rate"])
+_VELOCITY = typed(MATCH["velocity"])
 _NOTE_HELP = "a MIDI number, or a name with C4 for 60"
 
 
 def synth(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the synth").add_argument
+    add = adding(MATCH, parser.add_argument_group("the synth").add_argument)
     add("--synth", metavar="NAME", help="dx7, analog, or a plug-in's name, path or URI (default: dx7)")
-    add("--preset", type=path, metavar="FILE", help="of that synth, to start from")
+    add("--preset", metavar="FILE", help="of that synth, to start from")
 
 
 def _allow(parser: ArgumentParser) -> None:
@@ -23,52 +24,54 @@ def _allow(parser: ArgumentParser) -> None:
 
 def match(parser: ArgumentParser) -> None:
     usual = Settings()
-    add = parser.add_argument
+    add = adding(MATCH, parser.add_argument)
     add(
         "target",
         type=path,
         nargs="?",
         help="an audio file, a folder of them, or a run.ecotone to carry on (default: a demo sound)",
     )
-    add("--out", type=path, metavar="DIR", help="a new or empty folder, or a run's own (default: NAME-match)")
+    add("--out", metavar="DIR", help="a new or empty folder, or one to carry on in (default: NAME-match)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler, whose workers will match a folder's sounds")
 
-    add = parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument
-    add("--note", type=note, help=_NOTE_HELP)
-    add("--hold", type=number(float, 0.005, 60), metavar="S", help="seconds from the onset to the release")
-    add("--start", type=number(float, 0), metavar="S", help="where in the file to look for the sound")
-    add("--length", type=number(float, 0.005), metavar="S", help="how much of the file to look at, from --start")
+    add = adding(MATCH, parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument)
+    add("--note", help=_NOTE_HELP)
+    add("--hold", metavar="S", help="seconds from the onset to the release")
+    add("--start", metavar="S", help="where in the file to look for the sound")
+    add("--length", metavar="S", help="how much of the file to look at, from --start")
 
-    add = parser.add_argument_group(
-        "when to stop",
-        f"At the first limit, or on Ctrl-C. Default: --seconds {DEFAULT_SECONDS} --patience {DEFAULT_PATIENCE}, "
-        f"or --evaluations {settings.PAPER_EVALUATIONS} for {', '.join(settings.PAPER_METHODS)}.",
-    ).add_argument
-    add("--seconds", type=number(float, 0), metavar="S", help="of searching")
-    add("--evaluations", type=number(int, 0), metavar="N", help="patches to try; with --seed, the result repeats")
-    add("--patience", type=number(int, 1), metavar="N", help="evaluations in which the error has not fallen by 1%%")
+    add = adding(
+        MATCH,
+        parser.add_argument_group(
+            "when to stop",
+            f"At the first limit, or on Ctrl-C. Default: --seconds {DEFAULT_SECONDS} --patience {DEFAULT_PATIENCE}, "
+            f"or --evaluations {settings.PAPER_EVALUATIONS} for {', '.join(settings.PAPER_METHODS)}.",
+        ).add_argument,
+    )
+    add("--seconds", metavar="S", help="of searching")
+    add("--evaluations", metavar="N", help="patches to try; with --seed, the result repeats")
+    add("--patience", metavar="N", help="evaluations in which the error has not fallen by 1%%")
 
     synth(parser)
     _allow(parser)
 
-    add = parser.add_argument_group("the search").add_argument
+    add = adding(MATCH, parser.add_argument_group("the search").add_argument)
     add("--method", choices=settings.METHODS, help=f"(default: {usual.method})")
     add("--space", choices=settings.SPACES, help=f"which parameters to search (default: {usual.space})")
     add("--loss", choices=settings.LOSSES, help=f"how to measure the error (default: {usual.loss})")
     add(
         "--axes",
-        type=axes(DESCRIPTORS),
         metavar="X,Y",
         help=f"two of {', '.join(DESCRIPTORS)} (default: {','.join(usual.axes)})",
     )
     add(
         "--rate",
-        type=_RATE,
         metavar="HZ",
         help=f"at which to search; lower is faster but less true (default: {usual.rate})",
     )
-    add("--velocity", type=_VELOCITY, metavar="N", help=f"at which voices are played (default: {usual.velocity})")
-    add("--seed", type=number(int, 0), metavar="N", help="(default: a new one each time)")
-    add("--jobs", type=number(int, 1, 256), metavar="N", help="cores to use (default: all)")
+    add("--velocity", metavar="N", help=f"at which voices are played (default: {usual.velocity})")
+    add("--seed", metavar="N", help="(default: a new one each time)")
+    add("--jobs", metavar="N", help="cores for a sound (default: all, or 1 on a cluster)")
 
 
 def plugins(parser: ArgumentParser) -> None:

@@ -1,42 +1,40 @@
 """Kinds of value that several commands take."""
 
-import math
-import os
-from argparse import ArgumentTypeError
-from collections.abc import Callable, Collection
-from pathlib import Path
+from argparse import Action, ArgumentTypeError
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from evo.notes import parse_note
-from evo.values import BadValueError, parse_axes, parse_number
+from evo.studio import options
+from evo.studio.options import Parse
+from evo.values import BadValueError
 
 
-def _typed(parse: Callable[..., Any], *how: object) -> Callable[[str], Any]:
+def typed(parse: Parse) -> Parse:
     """argparse shows the reason only of its own kind of error."""
 
-    def typed(text: str) -> Any:
+    def value(text: str) -> Any:
         try:
-            return parse(text, *how)
+            return parse(text)
         except BadValueError as error:
             raise ArgumentTypeError(error) from None
 
-    return typed
+    return value
 
 
-def number(kind: Callable[[str], float], low: float, high: float = math.inf) -> Callable[[str], float]:
-    return _typed(parse_number, kind, low, high)
+def number(kind: Callable[[str], float], *bounds: float) -> Callable[[str], float]:
+    return typed(options.number(kind, *bounds))
 
 
-def note(text: str) -> int:
-    try:
-        return parse_note(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a MIDI note from 0 to 127, or a name such as C4 or F#2") from None
+note = typed(options.note)
+path = options.path
 
 
-def axes(descriptors: Collection[str]) -> Callable[[str], tuple[str, ...]]:
-    return _typed(parse_axes, descriptors)
+def adding(kinds: Mapping[str, Parse], add_argument: Callable[..., Action]) -> Callable[..., None]:
+    """`add_argument`, for options whose kinds are in a job's table."""
 
+    def add(*flags: str, **details: Any) -> None:
+        action = add_argument(*flags, **details)
+        if action.dest in kinds and not action.choices:
+            action.type = typed(kinds[action.dest])
 
-def path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
+    return add

@@ -1,0 +1,1 @@
+"""map.html: a match as one page that plays, and needs no other file."""

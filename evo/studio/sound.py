@@ -1,0 +1,128 @@
+"""The job for one sound: the same alone, in a library, and on a cluster's worker."""
+
+from contextlib import closing
+from dataclasses import dataclass, fields
+from pathlib import Path
+from threading import Lock
+from typing import Self
+
+from evo.errors import UserError
+from evo.jit import CORES
+from evo.names import output_folder
+from evo.page.writing import PAGE, write_page
+from evo.search.loop import Limits
+from evo.sound import demo, recording
+from evo.sound.export import export
+from evo.sound.match import Match
+from evo.sound.settings import KIND, Settings, default_limits
+from evo.sound.target import Target, prepare
+from evo.store import RUN_FILE, Run
+from evo.studio import synths
+from evo.studio.options import Options, given, refuse
+from evo.studio.watcher import Stopped, Watcher
+from evo.synths.instrument import Choice
+
+SETTINGS = tuple(field.name for field in fields(Settings) if field.name != "synth")
+LIMITS = tuple(field.name for field in fields(Limits))
+READING = ("note", "hold", "start", "length")
+
+_drawing = Lock()  # a worker runs several jobs at once, and Matplotlib is not safe on threads
+
+
+def read_target(path: Path | None, options: Options, watcher: Watcher) -> Target:
+    """With no path, the demo."""
+    with watcher.libraries_muted():
+        sound = recording.read(path, **given(options, "start", "length")) if path else demo.struck_string()
+    return prepare(path.stem if path else "demo", sound, options.get("note"), options.get("hold"))
+
+
+def _introduce(target: Target, watcher: Watcher) -> None:
+    for line in (str(target), *target.remarks):
+        watcher.say(line)
+
+
+def _limits(options: Options, settings: Settings) -> dict[str, float]:
+    return given(options, *LIMITS) or default_limits(settings.method)
+
+
+def _finish(match: Match, limits: Limits, watcher: Watcher) -> None:
+    """Search, and write the results beside the run file."""
+    search, folder, say = match.search, match.run.path.parent, watcher.say
+    with closing(match), watcher.stop_request() as stop:
+        with watcher.status_line() as show, closing(match.generations(limits)) as generations:
+            for _ in generations:
+                if stop.is_set():
+                    break
+                progress = f"{search.seconds:.1f} s, {search.evaluations:,} tried, {len(match.map.elites())} cells"
+                show(f"{progress}, best error about {match.map.best_error:.3f}. Ctrl-C stops and keeps.")
+        results = match.results()
+        with _drawing:
+            preset = export(match, results, folder)
+        write_page(match, results, folder)
+    metrics = results.metrics
+    scale = " (0 is identical, 1 as far off as silence)" if match.settings.loss == "loudness" else ""
+    say(f"Error {results.elites.errors[0]:.3f}{scale}; {search.evaluations:,} tried in {search.seconds:.1f} s")
+    say(f"Map coverage {metrics.coverage:.0%}, uniformity {metrics.uniformity:.2f}, QD-score {metrics.qd_score:.1f}")
+    host = {".syx": "Dexed", ".dsp": "Faust"}.get(preset.suffix, match.scorer.instrument.name)
+    say(f"Wrote {folder}: load {preset.name} in {host}, play best.wav, or open {PAGE} to hear the map")
+    if stop.is_set():
+        raise Stopped
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a match needs but its sound. It names no file of the user's, and so can travel."""
+
+    choice: Choice
+    settings: Settings
+    limits: dict[str, float]
+    jobs: int | None
+
+    @classmethod
+    def of(cls, options: Options, watcher: Watcher) -> Self:
+        choice = synths.chosen(options.get("synth") or "dx7", options, watcher)
+        settings = Settings(**given(options, *SETTINGS))
+        return cls(choice, settings, _limits(options, settings), options.get("jobs"))
+
+    def run(self, target: Target, folder: Path, watcher: Watcher) -> None:
+        match = Match.start(folder / RUN_FILE, target, self.settings, self.jobs or CORES, self.choice)
+        _finish(match, Limits(**self.limits), watcher)
+
+
+def _resume(source: Path, options: Options, watcher: Watcher) -> Path:
+    if fixed := given(options, *READING, "preset"):
+        raise UserError(f"{source} has its target already. For another --{min(fixed)}, match the sound afresh.")
+    home, out = source.resolve().parent, options.get("out")
+    if out and out.resolve() == home and source.name == RUN_FILE:
+        path = source
+    else:
+        path = output_folder(out, home.name, "resumed") / RUN_FILE
+    with closing(Run(source)) as run:
+        instrument = run.instruments()[run.search(run.latest_search(KIND)).settings["synth"]]
+    if (name := options.get("synth")) and synths.chosen(name, options, watcher).instrument.name != instrument.name:
+        raise UserError(f"{source} was scored with synth {instrument.name}. For another, match its sound afresh.")
+    synths.clear([instrument], options["allow"], watcher)
+    match = Match.resume(source, path, options.get("jobs") or CORES, **given(options, *SETTINGS))
+    _introduce(match.target, watcher)
+    profile = ", with the profile that it began with" * bool(instrument.plugin and instrument.plugin.path)
+    watcher.say(f"Carrying on from {match.search.evaluations:,} evaluations{profile}")
+    _finish(match, Limits(**_limits(options, match.settings)), watcher)
+    return path.parent
+
+
+def holds_sounds(path: Path | None) -> bool:
+    """A match folder stands for its run, and not for its WAV files."""
+    return bool(path and path.is_dir() and not (path / RUN_FILE).is_file())
+
+
+def match_sound(path: Path | None, options: Options, watcher: Watcher) -> Path:
+    """Match a recording, or carry on from a run. Returns the folder that was written."""
+    refuse(options, ["cluster"], "shares out the sounds of a folder. Name a folder, or leave it out.")
+    if path and (path / RUN_FILE).is_file():
+        path /= RUN_FILE
+    if path and path.suffix == ".ecotone":
+        return _resume(path, options, watcher)
+    folder = output_folder(options.get("out"), path.absolute().stem if path else "demo", "match")
+    _introduce(target := read_target(path, options, watcher), watcher)  # before the synth, which is slower to refuse
+    Job.of(options, watcher).run(target, folder, watcher)
+    return folder
