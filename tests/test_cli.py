@@ -25,7 +25,7 @@ from tui.cli import main
 
 ECOTONE = [sys.executable, "-m", "tui"]
 ROOT = Path(__file__).parents[1]
-FILES = ["bank.syx", "best.syx", "best.wav", "map.png", "result.json", "run.ecotone", "target.wav"]
+FILES = ["bank.syx", "best.syx", "best.wav", "map.html", "map.png", "result.json", "run.ecotone", "target.wav"]
 SOUND = tone(220, seconds=0.4)
 
 
@@ -123,7 +123,7 @@ def test_a_folder_gives_a_subfolder_for_each_sound_and_names_bad_ones(capsys):
     soundfile.write("kit/hat $^$ 音.FLAC", SOUND, RATE)
     Path("kit/broken.wav").write_text("no")
     assert main(["match", "kit", "--evaluations", "50", "--out", "out"]) == 1
-    assert [result(folder)["pitched"] for folder in sorted(Path("out").iterdir())] == [True, False]
+    assert [result(folder)["pitched"] for folder in sorted(Path("out").glob("*/"))] == [True, False]
     assert "broken.wav" in capsys.readouterr().err
 
 
@@ -141,6 +141,8 @@ def test_a_folder_gives_a_subfolder_for_each_sound_and_names_bad_ones(capsys):
         ("match tone.wav --evaluations -1", "not a whole number"),
         ("match tone.wav --axes attack,attack", "give two of"),
         ("match tone.wav --method best", "invalid choice"),
+        ("match tone.wav --cluster 127.0.0.1:1", "Name a folder"),
+        ("match . --cluster=", "not a scheduler's address"),
         ("match run.ecotone --note 3", "has its target"),
         ("voices tone.wav", "no DX7 voices"),
         ("render tone.wav", "no DX7 voices"),
