@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from evo.errors import UserError, explained
+from evo.errors import UserError
 from evo.names import counted
 from evo.studio import worker
 from evo.studio.sound import Job
@@ -51,7 +51,8 @@ class Cluster:
         self._address, self._allow = address, allow
         if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d+", address):  # given none, Dask would start a cluster
             raise UserError(f"{address!r} is not a scheduler's address, such as tcp://studio.local:8786.")
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs with tracebacks what it also raises
+        for name in ("distributed", "distributed.client"):  # they log, with tracebacks, what they also raise
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             with warnings.catch_warnings(action="ignore"):  # a table of every package whose version differs
                 self._client = self._dask.Client(address, timeout=PATIENCE, set_as_default=False)
@@ -80,10 +81,10 @@ class Cluster:
             except (ImportError, AttributeError) as error:
                 faults = {self._address: error}
         for address, fault in faults.items():
-            if isinstance(fault, ImportError | AttributeError | TypeError):
-                raise UserError(f"{address} lacks this release of Ecotone. Install it wherever Dask runs.")
+            if isinstance(fault, UserError):
+                raise UserError(f"worker {address}: {fault}")
             if fault and not isinstance(fault, OSError):  # one that has just died is no matter
-                raise UserError(f"worker {address}: {explained(fault)}")
+                raise UserError(f"{address} cannot run Ecotone: {fault}. Install this release wherever Dask runs.")
 
     def _collect(self, future: Any, folder: Path) -> Exception | None:
         with self._connected():
