@@ -15,6 +15,7 @@ SMALLEST_POWER = 1e-10  # librosa's, for flatness
 ATTACK_ENERGY = 0.5  # the attack ends 3 dB under the peak
 DECAY_ENERGY = 0.01  # the decay ends 20 dB under it
 
+SILENCE = 0.0, 0.0, 0.0, 0.0, 0.0
 PAPER_AXES = (Axis("centroid", 300, 4500), Axis("flatness", -85, -30))
 
 
@@ -56,7 +57,7 @@ def _describe(
         inharmonicity += weight * stray / total
         all_weight += weight
     if not len(energies):
-        return 0.0, 0.0, 0.0, 0.0, 0.0
+        return SILENCE
     attack, decay = _timing(energies)
     return (
         centroid / all_weight,

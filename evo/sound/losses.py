@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import kernel
-from evo.sound.spectrogram import ENERGY_BLOCK, Analysis, Frames, Power, decibels
+from evo.sound.spectrogram import Analysis, Frames, Power, decibels
 from evo.synths.synth import Audio
 
 Floats = NDArray[np.float32]
 
 LSD_FLOOR = 1e-5
 LSD_SIZE = 2048  # at 22,050 Hz
+LSD_TOP = 11025  # Hz
 
 LOUDNESS_FLOOR = 1e-6  # what lies 60 dB under the target's loudest band hardly counts
 RESOLUTIONS = ((4096, 128), (1024, 48))  # FFT size and mel bands: one for partials, and one for attacks
@@ -43,14 +44,16 @@ class LogSpectralDistance:
     """Masuda and Saito's loss, on the scale of their Table 1 at any rate.
 
     The root of the summed squares of dB differences, over all frames and the bins up to 11,025 Hz, divided by the
-    number of frames. Levels are not matched: `full_scale` only undoes the synth's headroom.
+    number of frames. With a `full_scale`, levels are as the synth gives them, but for its headroom. Without, sounds
+    are brought to the target's RMS.
     """
 
-    def __init__(self, target: Audio, rate: int, full_scale: float) -> None:
+    def __init__(self, target: Audio, rate: int, full_scale: float | None) -> None:
         self.frames = Frames.spread(len(target), rate, 2 * LSD_SIZE, overlap=2)
         scale = (LSD_SIZE / len(self.frames.window)) ** 2
-        self._scale = np.float32(scale / full_scale**2)
-        power = self.frames.analyse(target).power[:, self.frames.frequencies <= 11025].astype(np.float64)
+        sound = self.frames.analyse(target)
+        self._scale, self._full_scale, self._energy = scale, full_scale, float(sound.energies.sum())
+        power = sound.power[:, self.frames.frequencies <= LSD_TOP].astype(np.float64)
         power = np.pad(power, ((0, len(self.frames.starts) - len(power)), (0, 0)))
         levels = 10 * np.log10(power * scale + LSD_FLOOR)
         self._wanted = np.ascontiguousarray(levels, np.float32)
@@ -58,7 +61,9 @@ class LogSpectralDistance:
         self._silent_from = np.append(np.cumsum(from_silence[::-1])[::-1], 0).tolist()
 
     def __call__(self, sound: Analysis) -> float:
-        total = _squared_distance(self._wanted, sound.power, self._scale) + self._silent_from[len(sound.power)]
+        gain = self._full_scale**-2 if self._full_scale else self._energy / (float(sound.energies.sum()) + 1e-20)
+        total = _squared_distance(self._wanted, sound.power, np.float32(self._scale * gain))
+        total += self._silent_from[len(sound.power)]
         return float(total**0.5 / len(self._wanted))
 
 
@@ -135,23 +140,10 @@ class MelLoudness:
         return _loudness_gap(self._bank, power, energies, self._wanted)
 
 
-@kernel
-def _faintness(energies: Floats, audible: float) -> float:
-    """From 0 for a sound whose RMS reaches `audible`, to 1 for silence."""
-    loudest = np.float32(0)
-    for block in range(len(energies)):
-        loudest = max(loudest, energies[block])
-    return max(1 - math.sqrt(loudest / ENERGY_BLOCK) / audible, 0)
-
-
 class LoudnessError:
-    """Loudness that is missing or surplus, band by band, at equal RMS. Identical sounds give 0, and silence 1.
+    """Loudness that is missing or surplus, band by band, at equal RMS. Identical sounds give 0, and silence 1."""
 
-    Since that ignores level, a search would drift to voices too faint to use. It gives `audible`, to be steered away.
-    """
-
-    def __init__(self, target: Audio, rate: int, *, exact: bool, audible: float = 0) -> None:
-        self._audible = audible
+    def __init__(self, target: Audio, rate: int, *, exact: bool) -> None:
         self._partials, self._attacks = (
             MelLoudness(target, Frames.spread(len(target), rate, size, 4, None if exact else most), bands)
             for (size, bands), most in zip(RESOLUTIONS, QUICK_FRAMES, strict=True)
@@ -160,5 +152,4 @@ class LoudnessError:
 
     def __call__(self, sound: Analysis) -> float:
         closer = self._attacks.frames.power(sound.audio, sound.energies)
-        error = (self._partials.error(sound.power, sound.energies) + self._attacks.error(closer, sound.energies)) / 2
-        return error + _faintness(sound.energies, self._audible) if self._audible else error
+        return (self._partials.error(sound.power, sound.energies) + self._attacks.error(closer, sound.energies)) / 2

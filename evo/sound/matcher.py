@@ -16,12 +16,15 @@ from evo.search.individuals import Floats, Individuals
 from evo.search.loop import Limits, Search
 from evo.search.map import Axis, EliteMap
 from evo.search.methods import METHODS, POPULATION, Focus, Method
+from evo.search.race import Race
 from evo.search.vectors import AnchoredBreeder, VectorBreeder
+from evo.sound.climber import VoiceClimber
 from evo.sound.descriptors import PAPER_AXES, fitted_axes
 from evo.sound.scoring import Scorer
 from evo.sound.settings import DAW_RATE, UNSTEERED, Settings, Steering
 from evo.sound.target import Target
 from evo.store import SavedSearch
+from evo.synths.dx7.spaces import VoiceSpace
 from evo.synths.instrument import DX7, Instrument
 from evo.synths.synth import Patches, Space
 
@@ -31,7 +34,7 @@ GENERATION = 4  # seconds of rendering, beyond which generations are made smalle
 def _space(scorer: Scorer) -> Space:
     if scorer.settings.space not in scorer.synth.spaces:
         raise UserError(f"the space {scorer.settings.space} is the DX7's. Narrow a plug-in's in its profile.")
-    return scorer.synth.spaces[scorer.settings.space](scorer.target.key, scorer.target.pitched)
+    return scorer.synth.spaces[scorer.settings.space](scorer.traits)
 
 
 def ready_scorer(target: Target, settings: Settings, jobs: int, instrument: Instrument = DX7) -> Scorer:
@@ -40,6 +43,8 @@ def ready_scorer(target: Target, settings: Settings, jobs: int, instrument: Inst
     space = _space(scorer)
     ones = np.ones((1, space.size), np.float32)
     scorer.estimate(instrument.patches(*[instrument.defaults] * jobs) if scorer.synth.dear else space.decode(ones))
+    if isinstance(space, VoiceSpace) and settings.method == "auto":
+        VoiceClimber(scorer, space, {}).offspring(space.decode(ones), np.random.default_rng(0))
     return scorer
 
 
@@ -55,17 +60,21 @@ class Matcher:
         self.space = _space(scorer)
         self.map = EliteMap(saved.axes, self.settings.axes)
         rng = np.random.default_rng([self.settings.seed, saved.evaluations])
-        self.search = Search(self._method(steering, rng), saved.evaluations, saved.seconds)
         self._tried: set[int] = set()
         # Children inherit what no gene spells, such as a parent's keyboard scaling.
         inherited = {index: value for index, value in enumerate(steering.parent) if index not in self.space.searched}
         self._held = inherited | dict(steering.locks)
+        self.search = Search(self._method(steering, rng), saved.evaluations, saved.seconds)
+        self._spelt = not isinstance(self.search.method, Race)  # whose genomes are patches already
         if saved.elites:
             self._adopt(saved.elites)
             self.map.visits[:] = saved.visits
 
     def _method(self, steering: Steering, rng: np.random.Generator) -> Method:
         scorer, breeder, size = self.scorer, VectorBreeder(self.space.size), POPULATION
+        if isinstance(self.space, VoiceSpace) and self.settings.method == "auto":
+            parent = scorer.instrument.patches(steering.parent)[0] if steering.parent else None
+            return Race(VoiceClimber(scorer, self.space, self._held), self.map, rng, parent, steering.focus)
         if scorer.synth.dear:
             affordable = GENERATION * DAW_RATE / (scorer.instrument.pace * len(self.target.audio) + 1)
             size = min(max(int(affordable), scorer.jobs, 4), frugal.SIZE)
@@ -93,7 +102,7 @@ class Matcher:
         return patches
 
     def _decode(self, genes: NDArray[np.float32]) -> Patches:
-        return self._holding(self.space.decode(genes))
+        return self._holding(self.space.decode(genes) if self._spelt else genes.copy())
 
     def _scores(self, genes: NDArray[np.float32]) -> tuple[Floats, NDArray[np.float32]]:
         if not isinstance(method := self.search.method, frugal.Frugal):
@@ -105,7 +114,7 @@ class Matcher:
     def _adopt(self, found: Individuals) -> None:
         if self.scorer.synth.dear:
             self._firsts(found.genomes)
-        spelt = replace(found, genomes=self.space.encode(found.genomes))
+        spelt = replace(found, genomes=self.space.encode(found.genomes)) if self._spelt else found
         self.map.add(spelt)
         self.search.method.tell(spelt)
 

@@ -42,6 +42,12 @@ def find_pitch(audio: NDArray[np.float32], rate: int, note: int | None = None) -
     return Pitch(note, min(max(cents, -50.0), 50.0) if abs(cents) < 60 else 0.0, pitched=True)
 
 
+def partials_of(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats]:
+    """The frequency and power of each."""
+    hertz, magnitudes, lobe = _spectra(audio, rate)
+    return _partials(hertz, magnitudes.mean(axis=0) ** 2, lobe)
+
+
 def _spectra(audio: NDArray[np.float32], rate: int) -> tuple[Floats, Floats, float]:
     """Frequencies, their magnitudes in each frame, and the hertz by which the window spreads a sine to either side."""
     frame = round(FRAME_SECONDS * rate)

@@ -1,6 +1,6 @@
 """Short-time spectra at chosen moments, and the level between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -111,8 +111,12 @@ class Frames:
         count = min(most or total, total)
         hops = np.arange(count) + np.rint((total - count) * np.linspace(0, 1, count) ** 2).astype(np.int64)
         borders = np.concatenate([[-0.5], (hops[1:] + hops[:-1]) / 2, [total - 0.5]])
+        return replace(cls.at(hops * hop, rate, size), weights=np.diff(borders).astype(np.float32))
+
+    @classmethod
+    def at(cls, centres: NDArray[np.int64], rate: int, size: int) -> Self:
         window = np.hanning(size + 1)[:-1].astype(np.float32)
-        return cls(rate, window, hops * hop - size // 2, np.diff(borders).astype(np.float32))
+        return cls(rate, window, centres - size // 2, np.ones(len(centres), np.float32))
 
     @property
     def frequencies(self) -> NDArray[np.float32]:

@@ -27,11 +27,18 @@ class Target:
     cents: int  # how sharp the recording was
     hold: float
     remarks: tuple[str, ...] = ()
+    velocity: int = 0  # if it is not the search's own
+    others: tuple["Target", ...] = ()  # more samples of its instrument, for the same voice to match
+
+    @property
+    def samples(self) -> tuple["Target", ...]:
+        return self, *self.others
 
     @property
     def facts(self) -> dict[str, Any]:
         """What a run file keeps beside the audio."""
-        return {name: value for name, value in vars(self).items() if name not in ("audio", "remarks")}
+        names = "name", "key", "pitched", "cents", "hold", *["velocity"] * bool(self.velocity)
+        return {name: getattr(self, name) for name in names}
 
     def __str__(self) -> str:
         note = f"{note_name(self.key)} (MIDI {self.key})"

@@ -38,5 +38,6 @@ def synth_of(instrument: Instrument, jobs: int = 1) -> Synth:
         quickest_order=lambda patches: np.arange(len(patches)),
         play=partial(_notes, instrument, hosts, final=True),
         full_scale=instrument.peak,
+        audible=0.1 * instrument.peak,
         dear=True,
     )

@@ -37,6 +37,22 @@ class Note:
             raise UserError(f"{self} cannot be played: keys run from 0 to 127, and velocities from 1 to 127.")
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What is known of a target before any search, and so what its patches need."""
+
+    keys: tuple[int, ...] = (60,)  # one for each sample
+    velocities: tuple[int, ...] = (80,)
+    pitched: bool = True
+    partials: tuple[float, ...] = (1,)  # as ratios to the first key's pitch, and the strong ones many times over
+    vibrato: float = 0  # Hz, if it has any
+    vibrato_cents: float = 0  # to either side
+    tremolo: float = 0  # Hz
+    glides: bool = False  # into its pitch
+    fades: bool = False  # away, while its key is still down
+    release: float = 0  # dB a second at which to end, if no sample shows how it ends
+
+
 class Engine(Protocol):
     def __call__(self, patches: Patches, note: Note, rate: int, samples: int) -> Iterator[Audio]:
         """One note of each patch, in order. Each is valid until the next is asked for, and may then be overwritten."""
@@ -60,11 +76,12 @@ class Space(Protocol):
 @dataclass(frozen=True)
 class Synth:
     parameters: tuple[Parameter, ...]
-    spaces: Mapping[str, Callable[[int, bool], Space]]  # each made for a target's key, and whether it has a pitch
+    spaces: Mapping[str, Callable[[Traits], Space]]
     sketch: Engine  # fast, for searching
     quickest_order: Callable[[Patches], NDArray[np.intp]]  # in which to give patches to `sketch`
     play: Engine  # what the DAW will play
     full_scale: float  # the peak of a plain, loud note
+    audible: float  # the RMS that a patch should reach
     dear: bool = False  # it renders one patch at a time, and so slowly that it pays to choose them with care
 
 

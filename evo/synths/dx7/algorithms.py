@@ -34,3 +34,9 @@ FEEDBACK_GAINS = np.zeros((32, 8, 3), np.float32)
 
 _weakened = (LOOP_END > 0) | (np.arange(32) == 31)  # Mark I quarters the feedback of 4, 6 and 32
 FEEDBACK_GAINS[np.arange(32), 1:, LOOP_END] = 2.0 ** (np.arange(1, 8) - 8 - 2 * _weakened[:, None])
+
+DEPTHS = np.zeros((32, OUTPUT + 1), np.int64)
+"""[algorithm, slot]: how many operators its sound passes through on its way out, itself included."""
+
+for _slot in reversed(range(6)):
+    DEPTHS[:, _slot] = 1 + (DEPTHS * ROUTES[:, :, _slot]).max(axis=1)

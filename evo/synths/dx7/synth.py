@@ -12,4 +12,5 @@ DX7 = Synth(
     quickest_order=batch.quickest_order,
     play=reference.render,
     full_scale=PLUGIN_GAIN,
+    audible=0.045,  # so that it peaks above 0.05
 )
