@@ -54,7 +54,9 @@ class Job:
         from evo.sound.matcher import ready_scorer
         from evo.sound.target import Target
 
-        return ready_scorer(Target(audio=task.audio, **task.facts), task.settings, CORES, task.instrument)
+        return ready_scorer(
+            Target.stored([(task.facts, task.audio), *task.others]), task.settings, CORES, task.instrument
+        )
 
     def target(self, path: Path | None, start: float, length: float) -> None:
         from evo.sound import demo, recording

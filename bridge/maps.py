@@ -15,6 +15,7 @@ from evo.synths.instrument import Instrument
 from evo.synths.synth import Audio, Patches
 
 Write = Callable[[Run], object]
+Sample = tuple[dict[str, Any], Audio]
 CURVE = 512  # points, after which every other one goes
 
 
@@ -33,6 +34,7 @@ class Task(NamedTuple):
     audio: Audio
     settings: Settings
     instrument: Instrument
+    others: tuple[Sample, ...] = ()
 
 
 @dataclass
@@ -47,6 +49,7 @@ class SoundMap:
     evaluations: int = 0
     seconds: float = 0
     true_errors: dict[int, float] = field(default_factory=dict)  # by serial
+    others: dict[int, Sample] = field(default_factory=dict)  # more of the target's instrument, by their ids
     seeds: Patches | None = None  # that its search has yet to start from
     stand_in: Patch | None = None  # what its lane plays until it has a patch
     curve: list[Progress] = field(default_factory=list)
@@ -57,27 +60,36 @@ class SoundMap:
         saved = run.search(search)
         target, settings = saved.targets[0], Settings(**saved.settings)
         facts, audio = run.target(target)
-        counts = saved.evaluations, saved.seconds, run.true_errors(search)
-        return cls(search, target, facts, audio, settings, instruments[settings.synth], saved.map(), *counts)
+        rest = (
+            saved.evaluations,
+            saved.seconds,
+            run.true_errors(search),
+            {other: run.target(other) for other in saved.targets[1:]},
+        )
+        return cls(search, target, facts, audio, settings, instruments[settings.synth], saved.map(), *rest)
 
     def afresh(self, search: int, instrument: Instrument, seeds: Patches | None) -> Self:
         """An empty map for the same target."""
         empty, settings = EliteMap(self.map.axes, self.map.shown), replace(self.settings, seed=Settings().seed)
         if instrument != self.instrument:
             settings = replace(settings, synth=instrument.key, space=Settings.space)
-        return type(self)(search, self.target, self.facts, self.audio, settings, instrument, empty, seeds=seeds)
+        return type(self)(
+            search, self.target, self.facts, self.audio, settings, instrument, empty, others=self.others, seeds=seeds
+        )
 
     @property
     def task(self) -> Task:
-        return Task(self.facts, self.audio, self.settings, self.instrument)
+        return Task(self.facts, self.audio, self.settings, self.instrument, tuple(self.others.values()))
 
     def saved(self) -> SavedSearch:
         settings = asdict(replace(self.settings, axes=self.map.shown))
         counts = self.evaluations, self.seconds, self.map.visits.copy()
-        return SavedSearch(self.id, [self.target], settings, self.map.axes, *counts, self.map.all_elites() or None)
+        return SavedSearch(
+            self.id, [self.target, *self.others], settings, self.map.axes, *counts, self.map.all_elites() or None
+        )
 
     def opening(self, lane: int) -> Write:
-        about = [self.target], KIND, asdict(self.settings), self.map.axes, self.instrument.value_type
+        about = [self.target, *self.others], KIND, asdict(self.settings), self.map.axes, self.instrument.value_type
         return lambda run: run.add_search(lane, *about, search=self.id)
 
     def add(self, found: Individuals, visits: Any, evaluations: int, seconds: float) -> Write:

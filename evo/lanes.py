@@ -23,7 +23,7 @@ CACHE_LINE = 64  # bytes
 _SHUFFLES = LANES.bit_length() - 1
 
 Lanes = Any
-"""For annotations: inside a kernel, LANES float32 or int32 values. Supports +, -, * and for floats /, also with a scalar."""
+"""For annotations: inside a kernel, LANES float32 or int32 values. They take +, -, * and, if floats, /."""
 
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # its own type keeps the typing context
 
@@ -196,18 +196,24 @@ def transform(size: int) -> Transform:
     """`size` is a power of two."""
     pairs = np.arange(size).reshape(*[2] * (size.bit_length() - 2), 2).T.reshape(2, -1).T
     angles = np.linspace(0, np.pi, size // 2, endpoint=False)
-    return Transform(pairs.ravel().astype(np.uint32), np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32))
+    return Transform(
+        pairs.ravel().astype(np.uint32), np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    )
 
 
 @helper
 def power_spectra(frames: NDArray[np.float32], turns: NDArray[np.float32], power: NDArray[np.float32]) -> None:
-    """Of a real frame in each lane, which it overwrites, for all bins but the first. SciPy is out of a kernel's reach."""
+    """Of a real frame in each lane, which it overwrites, for all bins but the first. Kernels cannot call SciPy."""
     size, span = len(frames), 2
     while span < size:
         stride = size // span
         for start in range(0, size, 2 * span):
             for step in range(span // 2):
-                cosine, sine, here = turns[np.uint64(step * stride), 0], turns[np.uint64(step * stride), 1], start + 2 * step
+                cosine, sine, here = (
+                    turns[np.uint64(step * stride), 0],
+                    turns[np.uint64(step * stride), 1],
+                    start + 2 * step,
+                )
                 real, imaginary = load(frames, (here + span,)), load(frames, (here + span + 1,))
                 real, imaginary = real * cosine + imaginary * sine, imaginary * cosine - real * sine
                 first, second = load(frames, (here,)), load(frames, (here + 1,))

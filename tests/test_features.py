@@ -11,7 +11,7 @@ from evo.sound.losses import LogSpectralDistance, LoudnessError
 from evo.sound.settings import DESCRIPTORS
 from evo.sound.spectrogram import Frames
 from evo.synths.dx7 import batch, spaces
-from evo.synths.synth import Note
+from evo.synths.synth import Note, Traits
 
 TARGET = tone(seconds=2)
 OTHERS = {
@@ -55,7 +55,7 @@ def test_loudness_ignores_level():
 
 @pytest.mark.parametrize(("rate", "tolerance"), [(44100, 0.01), (48000, 0.02)])
 def test_the_quick_loudness_tracks_the_exact_one(rate, tolerance):
-    space, target = spaces.full(60, pitched=True), tone(seconds=4, decay=1)
+    space, target = spaces.full(Traits()), tone(seconds=4, decay=1)
     patches = space.decode(np.random.default_rng(0).random((40, space.size), np.float32))
     quick, exact = (
         [score(loss, audio) for audio in batch.render(patches, Note(60, 80, 3), loss.frames.rate, 4 * loss.frames.rate)]

@@ -42,7 +42,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def first(path):
-    return search(Match.start(path, TARGET, Settings(seed=1), jobs=2), 1100)
+    return search(Match.start(path, TARGET, Settings(method="ns-gc", seed=1), jobs=2), 1100)
 
 
 def assert_same_map(first, second):
@@ -78,7 +78,7 @@ def test_settings_that_scores_depend_on_cannot_change(first, path):
 def test_past_the_cap_only_elites_are_kept(monkeypatch, path):
     monkeypatch.setattr(store, "KEEP_ALL", 300)
     monkeypatch.setattr("evo.sound.match.SAVE_EVERY", 0)
-    first = search(Match.start(path, TARGET, Settings(seed=1), jobs=2), 3000)
+    first = search(Match.start(path, TARGET, Settings(method="ns-gc", seed=1), jobs=2), 3000)
     kept = {serial for (serial,) in query(path, "SELECT serial FROM individuals")}
     assert kept == {*range(300), *first.map.all_elites().serials}
     assert_same_map(first, search(Match.resume(path, path, jobs=1), 0))
@@ -113,7 +113,7 @@ def test_a_run_cannot_be_opened_twice(first, path):
 def test_a_search_is_saved_every_half_second(monkeypatch, path):
     now, saved = 0, []
     monkeypatch.setattr("time.monotonic", lambda: now)
-    with closing(Match.start(path, TARGET, Settings(), jobs=1)) as match:
+    with closing(Match.start(path, TARGET, Settings(method="ns-gc"), jobs=1)) as match:
         for _ in match.generations(Limits(evaluations=1000)):
             saved.append(match.run.search(1).evaluations)
             now += 0.25

@@ -38,7 +38,7 @@ def metrics(search):
 
 
 def test_the_command_line_offers_every_method():
-    assert tuple(METHODS) == settings.METHODS
+    assert tuple(METHODS) == settings.METHODS[1:-1]
 
 
 @pytest.mark.parametrize("name", METHODS)

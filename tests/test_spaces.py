@@ -4,11 +4,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evo.notes import note_hertz
-from evo.synths.dx7 import batch, spaces
+from evo.synths.dx7 import batch, mending, moves, spaces
+from evo.synths.dx7.algorithms import CARRIERS
 from evo.synths.dx7.synth import DX7
 from evo.synths.dx7.tables import COARSE_RATIOS
 from evo.synths.dx7.voice import DEFAULTS, INDEX, MAXIMA, of_operators
-from evo.synths.synth import Note
+from evo.synths.synth import Note, Traits
+
+TRAITS = st.builds(
+    Traits,
+    keys=st.lists(st.integers(0, 127), min_size=1, max_size=2).map(tuple),
+    velocities=st.sampled_from([(80,), (30, 120)]),
+    pitched=st.booleans(),
+    vibrato=st.sampled_from([0, 3, 10]),
+    vibrato_cents=st.floats(5, 400),
+    tremolo=st.sampled_from([0, 2, 20]),
+    beats=st.booleans(),
+    glides=st.booleans(),
+    fades=st.booleans(),
+    release=st.sampled_from([0, 7, 3000]),
+)
 
 
 def draw(space, count=500, seed=0):
@@ -27,9 +42,9 @@ def test_the_papers_spaces_span_their_parameters_and_no_others(operators, size):
     assert not patches[:, of_operators("OUTPUT LEVEL")[operators:]].any()
 
 
-@given(st.sampled_from(list(DX7.spaces)), st.integers(0, 127), st.booleans(), st.integers(0, 1000))
-def test_patches_are_valid_and_survive_a_resume(name, key, pitched, seed):
-    space = DX7.spaces[name](key, pitched)
+@given(st.sampled_from(list(DX7.spaces)), TRAITS, st.integers(0, 1000))
+def test_patches_are_valid_and_survive_a_resume(name, traits, seed):
+    space = DX7.spaces[name](traits)
     patches = draw(space, 50, seed)
     assert (patches <= MAXIMA).all()
     assert np.array_equal(space.decode(space.encode(patches)), patches)
@@ -37,19 +52,47 @@ def test_patches_are_valid_and_survive_a_resume(name, key, pitched, seed):
 
 @pytest.mark.parametrize("key", [36, 60, 84, 108])
 def test_no_operator_of_the_full_space_aliases(key):
-    patches = draw(spaces.full(key, pitched=True))
+    patches = draw(spaces.full(Traits(keys=(key,))))
     ratios = COARSE_RATIOS[patches[:, of_operators("F COARSE")]] * (1 + patches[:, of_operators("F FINE")] / 100)
     assert (ratios * note_hertz(key)).max() <= 16000
 
 
 def test_only_an_unpitched_target_gets_voices_that_leave_the_keyboard():
     columns = [*of_operators("MODE"), INDEX["PITCH EG LEVEL 3"]]
-    assert (draw(spaces.full(60, pitched=True))[:, columns] == DEFAULTS[columns]).all()
-    assert np.ptp(draw(spaces.full(60, pitched=False))[:, columns], axis=0).all()
+    assert (draw(spaces.full(Traits()))[:, columns] == DEFAULTS[columns]).all()
+    assert np.ptp(draw(spaces.full(Traits(pitched=False)))[:, columns], axis=0).all()
 
 
 def test_voices_of_the_full_space_are_loud_and_end():
-    notes = batch.render(draw(spaces.full(60, pitched=True), 100), Note(60, 80, 2), 8000, 10 * 8000)
+    notes = batch.render(draw(spaces.full(Traits()), 100), Note(60, 80, 2), 8000, 10 * 8000)
     peaks, ends = np.transpose([(abs(audio).max(), abs(audio[-800:]).max()) for audio in notes])
     assert np.percentile(peaks, 10) > 0.05
     assert ends.max() == 0
+
+
+@given(st.sampled_from(list(DX7.spaces)), TRAITS, st.integers(0, 1000))
+def test_a_mended_move_stays_in_its_space_and_keeps_its_locks(name, traits, seed):
+    space, locks = DX7.spaces[name](traits), {INDEX["OP2 F COARSE"]: 7, INDEX["OP1 EG RATE 4"]: 3}
+    rules, palette = space.rules(locks), space.palette(locks, (1, 2.76, 40))
+    parent, mate = draw(space, 2, seed).astype(np.int64)
+    fixed = sorted(set(range(len(MAXIMA))) - {*space.searched, *locks, *of_operators("R SCALE DEPTH")})
+    child = parent.copy()
+    for _ in range(40):
+        moves.move(child, child.copy(), mate, palette)
+        mending.mend(child, rules)
+        assert ((child >= 0) & (child <= MAXIMA)).all()
+        assert child[list(locks)].tolist() == list(locks.values())
+        assert np.array_equal(child[fixed], parent[fixed])
+    assert not np.array_equal(child, parent)
+
+
+def test_the_nearest_rewirings_keep_most_carriers():
+    after = np.take_along_axis(CARRIERS[:, None], moves._PLACES[:, :3], axis=2)
+    assert (after != CARRIERS[moves._REWIRED[:, :3]]).sum(axis=2).max() <= 1
+
+
+def test_a_chorus_may_use_only_fixed_frequencies_that_are_too_low_to_hear():
+    patches = draw(spaces.full(Traits(beats=True)))
+    fixed = patches[:, of_operators("MODE")] == 1
+    assert fixed.any()
+    assert not patches[:, of_operators("F COARSE")][fixed].any()

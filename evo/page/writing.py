@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
@@ -94,7 +95,7 @@ def write_page(match: Match, results: Results, folder: Path) -> None:
     """After the match's other files, since it offers their bank."""
     parts = {name: Path(__file__).with_name(f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
     instrument, settings = match.scorer.instrument, match.settings
-    note = str(match.target).removeprefix(f"{match.target.name}: ")
+    note = str(replace(match.target, velocity=0)).removeprefix(f"{match.target.name}: ")
     moved = f" Transpose its track by {instrument.transpose:+d} semitones." * bool(instrument.transpose)
     scale = ": 0 is identical, and 1 as far off as silence" * (settings.loss == "loudness")
     texts = {

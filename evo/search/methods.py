@@ -136,10 +136,8 @@ class Crowding(Method):
 
 
 METHODS: dict[str, type[Method]] = {
-    "auto": NoveltySearch,
     "ga": GeneticAlgorithm,
     "ns-gc": NoveltySearch,
     "ns-lc": LocalCompetition,
     "map-elites": MapElites,
-    "unguided": NoveltySearch,  # it differs from auto only for a synth that is dear
 }

@@ -23,7 +23,7 @@ LAP = 400  # steps that a racer takes in a generation
 STAGE_AGES = (8, 32)  # laps after which a racer's guesses become truer, and dearer
 HEAT = 0.005
 PARENTS, BROOD = 96, 11  # from which the scouts are chosen
-EMPTY = 1  # what filling a cell is worth, on top of what it adds to the QD-score
+EMPTY = 0.4  # what filling a cell is worth, beyond its own QD-score, as a share of a middling elite's
 
 
 class Climb(NamedTuple):
@@ -92,7 +92,7 @@ class Race(Method):
         parents = self._breeders(elites, PARENTS)
         children = self._climber.brood(parents, BROOD, elites.genomes, self.rng)
         held = np.array(self.map.grid(elites)).reshape(SIDE, SIDE)
-        worth = np.where(held < 0, -EMPTY, 1 / np.maximum(held, 1e-3))
+        worth = np.where(held < 0, -EMPTY / max(np.median(elites.errors), 1e-3), 1 / np.maximum(held, 1e-3))
         across, up = self.map.cells(children.descriptors).T
         gains = 1 / np.maximum(children.errors, 1e-3) - worth[up, across]
         best = winners(up * SIDE + across, -gains)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, zip_longest
+from itertools import chain
 from threading import local
 from typing import Any
 
@@ -54,18 +54,19 @@ class VoiceClimber:
         self._rules, self._palette = space.rules(held), space.palette(held, scorer.traits.partials)
         self._outlook = cache(Outlook)
         self._views, self._spans = np.empty(0, glimpse.VIEW), list[tuple[int, int]]()
+        self.offspring(start := self.random(1, rng := np.random.default_rng(0)), rng)  # kernels load off the clock
+        self.climb([Climb(start[0], 1)], start, rng)
+
+    def _cut(self, sample: Comparison, stage: int) -> list[NDArray[np.void]]:
+        traits = self._scorer.traits
+        smooth = stage < 2 and not (traits.tremolo or traits.beats)
+        outlooks = ((self._outlook(sample, size, bands), count) for size, bands, count in _stages(sample)[stage])
+        return [view for outlook, count in outlooks for view in outlook.views(count, smooth=smooth)]
 
     def _span(self, stage: int) -> tuple[int, int]:
-        """Its first and last view. They are made when first needed, so that a search starts at once."""
+        """Its first and last view, with the samples taking turns. They are cut when first needed."""
         while (number := len(self._spans)) <= stage:
-            smooth = number < 2 and not self._scorer.traits.tremolo
-            views: list[NDArray[np.void] | None] = []
-            for turn in zip(*(_stages(sample)[number] for sample in self._scorer.samples), strict=True):
-                each = (
-                    self._outlook(sample, size, bands).views(count, smooth=smooth)
-                    for sample, (size, bands, count) in zip(self._scorer.samples, turn, strict=True)
-                )
-                views += chain(*zip_longest(*each))
+            views = list(chain(*zip(*(self._cut(sample, number) for sample in self._scorer.samples), strict=True)))
             self._spans.append((len(self._views), len(self._views) + len(views) - 1))
             self._views = np.concatenate([self._views, *views], dtype=glimpse.VIEW)
         return self._spans[stage]
@@ -102,5 +103,7 @@ class VoiceClimber:
         return replace(children, genomes=genomes, errors=children.errors + np.maximum(error, error * TRUST))
 
     def offspring(self, parents: Patches, rng: Generator) -> Patches:
-        unscored = Individuals(np.arange(len(parents)), parents, np.zeros(len(parents)), np.zeros((len(parents), 2), np.float32))
+        unscored = Individuals(
+            np.arange(len(parents)), parents, np.zeros(len(parents)), np.zeros((len(parents), 2), np.float32)
+        )
         return self.brood(unscored, 1, parents, rng).genomes

@@ -2,13 +2,15 @@
 
 import math
 
+import numpy as np
+
 from evo.jit import kernel
 from evo.sound.losses import Floats, LogSpectralDistance, Loss, LoudnessError
 from evo.sound.settings import Settings
 from evo.sound.spectrogram import ENERGY_BLOCK, Analysis
 from evo.sound.target import Target
-from evo.sound.tuning import cents, tuning_weights
-from evo.synths.dx7.glimpse import out_of_tune
+from evo.sound.tuning import cents, root, tuning_weights
+from evo.synths.dx7.strain import strain
 from evo.synths.synth import Audio, Note, Synth
 
 
@@ -27,30 +29,34 @@ class Comparison:
     def __init__(self, sample: Target, settings: Settings, synth: Synth) -> None:
         self.note = Note(sample.key, sample.velocity or settings.velocity, sample.hold)
         self.sample, self.rate, self.wanted = sample, settings.rate, sample.at_rate(settings.rate)
-        self.own_space = own_space = settings.space == "full" and not synth.dear
-        self.lsd, self.keeps_tune = settings.loss == "lsd", own_space and sample.pitched
-        self.levelled, self._full_scale = own_space or not self.lsd, synth.full_scale
-        touch = min(self.note.velocity / Settings.velocity, 1) ** 2 if own_space else 1
+        self.strict = settings.space == "full" and not synth.dear  # the paper's spaces keep the paper's loss
+        self.lsd, self._full_scale = settings.loss == "lsd", synth.full_scale
+        self.levelled = self.strict or not self.lsd
+        touch = min(self.note.velocity / Settings.velocity, 1) ** 2 if self.strict else 1
         self.audible = synth.audible * touch * self.levelled
         self._quick = self.loss(self.wanted, self.rate, exact=False)
         self.frames = self._quick.frames
-        self._tuning = tuning_weights(self.frames.frequencies, sample.key)
-        self._cents = self._cents_of(self.frames.analyse(self.wanted))
+        self._tuning = tuning_weights(self.frames.frequencies, sample.key)[: None if sample.pitched else 0]
+        self._cents, self._root, self._envelope = self._bearing(self.frames.analyse(self.wanted))
 
     def loss(self, wanted: Audio, rate: int, *, exact: bool) -> Loss:
         if self.lsd:
             return LogSpectralDistance(wanted, rate, None if self.levelled else self._full_scale)
         return LoudnessError(wanted, rate, exact=exact)
 
-    def _cents_of(self, sound: Analysis) -> float:
-        power = sound.power[:, : len(self._tuning)]
-        return float(cents(self.frames.weights[: len(power)] @ power, self._tuning))
+    def _bearing(self, sound: Analysis) -> tuple[float, float, Floats]:
+        weights = self.frames.weights[: len(sound.power)]
+        spectrum, energies = np.einsum("f,fk->k", weights, sound.power), weights * np.einsum("fk->f", sound.power)
+        envelope = np.sqrt(energies / (energies.sum() + 1e-20))
+        return float(cents(spectrum, self._tuning)), root(spectrum, self._tuning), envelope
 
     def faintness(self, sound: Analysis) -> float:
         return _faintness(sound.energies, self.audible) if self.audible else 0
 
     def __call__(self, sound: Analysis) -> float:
         error = self._quick(sound)
-        if self.keeps_tune:
-            error *= 1 + out_of_tune(self._cents_of(sound) - self._cents)
+        if self.strict:
+            off, rooted, envelope = self._bearing(sound)
+            shape = envelope[: len(self._envelope)] @ self._envelope[: len(envelope)]
+            error *= 1 + strain(off - self._cents, rooted / self._root, float(shape))
         return error + self.faintness(sound) * (3 * error if self.lsd else 1)

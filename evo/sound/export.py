@@ -39,6 +39,23 @@ def _about(instrument: Instrument) -> dict[str, Any]:
     return {"synth": instrument.name, "plugin": asdict(instrument.plugin), "transpose": instrument.transpose}
 
 
+def _samples(match: Match, results: Results) -> dict[str, Any]:
+    if not match.target.others:
+        return {}
+    errors = match.scorer.errors_by_sample(results.elites.genomes[0])
+    facts = [
+        {
+            "target": one.name,
+            "note": one.key,
+            "velocity": one.velocity,
+            "hold_seconds": one.hold,
+            "tuning_cents": one.cents,
+        }
+        for one in match.target.samples
+    ]
+    return {"samples": [own | {"error": error} for own, error in zip(facts, errors, strict=True)]}
+
+
 def summary(match: Match, results: Results) -> dict[str, Any]:
     """The contents of result.json."""
     target = match.target
@@ -48,6 +65,7 @@ def summary(match: Match, results: Results) -> dict[str, Any]:
         "pitched": target.pitched,
         "hold_seconds": target.hold,
         "tuning_cents": target.cents,
+        **_samples(match, results),
         **asdict(match.settings),
         **_about(match.scorer.instrument),
         "axes": [asdict(axis) for axis in match.map.shown_axes],

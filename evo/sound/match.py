@@ -31,13 +31,14 @@ class Match(Matcher):
     @classmethod
     def start(cls, path: Path, target: Target, settings: Settings, jobs: int, choice: Choice = THE_DX7) -> Self:
         """In a new run file at `path`."""
-        instrument, settings = choice.instrument, replace(settings, synth=choice.instrument.key)
+        instrument = choice.instrument
+        settings = replace(settings, synth=instrument.key, velocity=target.velocity or settings.velocity)
         scorer = ready_scorer(target, settings, jobs, instrument)
         with Run.new(path) as run:
             run.add_instrument(instrument)
             lane = run.add_lane(target.name)
-            target_id = run.add_target(lane, target.facts, DAW_RATE, target.audio)
-            search = run.add_search(lane, [target_id], KIND, asdict(settings), axes_for(scorer), instrument.value_type)
+            targets = [run.add_target(lane, sample.facts, DAW_RATE, sample.audio) for sample in target.samples]
+            search = run.add_search(lane, targets, KIND, asdict(settings), axes_for(scorer), instrument.value_type)
             match = cls(run, run.search(search), scorer, Steering(parent=choice.start))
             if choice.start:
                 match._save(match.seed(instrument.patches(choice.start)))
@@ -48,12 +49,12 @@ class Match(Matcher):
         """Carry on from a run's elites, in a copy at `path` unless that is the run itself."""
         with closing(Run(source)) as run:
             saved = run.search(run.latest_search(KIND))
-            facts, audio = run.target(saved.targets[0])
+            target = Target.stored(map(run.target, saved.targets))
             for name, value in changes.items():
                 if name not in FREE_TO_CHANGE and value != (was := saved.settings[name]):
                     raise UserError(f"{source} was scored with {name} {was}. For another, match its sound afresh.")
             settings = Settings(**saved.settings | changes)
-            scorer = ready_scorer(Target(audio=audio, **facts), settings, jobs, run.instruments()[settings.synth])
+            scorer = ready_scorer(target, settings, jobs, run.instruments()[settings.synth])
             if path.resolve() != source.resolve():
                 run.copy(path)
         run = Run(path)

@@ -43,8 +43,6 @@ def ready_scorer(target: Target, settings: Settings, jobs: int, instrument: Inst
     space = _space(scorer)
     ones = np.ones((1, space.size), np.float32)
     scorer.estimate(instrument.patches(*[instrument.defaults] * jobs) if scorer.synth.dear else space.decode(ones))
-    if isinstance(space, VoiceSpace) and settings.method == "auto":
-        VoiceClimber(scorer, space, {}).offspring(space.decode(ones), np.random.default_rng(0))
     return scorer
 
 
@@ -60,6 +58,7 @@ class Matcher:
         self.space = _space(scorer)
         self.map = EliteMap(saved.axes, self.settings.axes)
         rng = np.random.default_rng([self.settings.seed, saved.evaluations])
+        self._hush = not steering.locks  # which may leave no voice loud
         self._tried: set[int] = set()
         # Children inherit what no gene spells, such as a parent's keyboard scaling.
         inherited = {index: value for index, value in enumerate(steering.parent) if index not in self.space.searched}
@@ -72,7 +71,7 @@ class Matcher:
 
     def _method(self, steering: Steering, rng: np.random.Generator) -> Method:
         scorer, breeder, size = self.scorer, VectorBreeder(self.space.size), POPULATION
-        if isinstance(self.space, VoiceSpace) and self.settings.method == "auto":
+        if isinstance(self.space, VoiceSpace) and self.settings.method not in METHODS:
             parent = scorer.instrument.patches(steering.parent)[0] if steering.parent else None
             return Race(VoiceClimber(scorer, self.space, self._held), self.map, rng, parent, steering.focus)
         if scorer.synth.dear:
@@ -80,7 +79,7 @@ class Matcher:
             size = min(max(int(affordable), scorer.jobs, 4), frugal.SIZE)
         if steering.focus:
             return Focus(breeder, self.map, rng, steering.focus, size=size)
-        if scorer.synth.dear and self.settings.method in ("auto", "unguided"):
+        if scorer.synth.dear and self.settings.method not in METHODS:
             (usual,) = self.space.encode(scorer.instrument.patches(steering.parent or scorer.instrument.defaults))
             return frugal.Frugal(
                 AnchoredBreeder(usual), self.map, rng, size=size, guided=self.settings.method == "auto"
@@ -106,7 +105,7 @@ class Matcher:
 
     def _scores(self, genes: NDArray[np.float32]) -> tuple[Floats, NDArray[np.float32]]:
         if not isinstance(method := self.search.method, frugal.Frugal):
-            return self.scorer.estimate(self._decode(genes))
+            return self.scorer.estimate(self._decode(genes), hush=self._hush)
         errors, descriptors, misfits = self.scorer.examine(self._decode(genes))
         method.learn(genes, errors, misfits)
         return errors, descriptors

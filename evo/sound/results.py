@@ -51,7 +51,9 @@ def _highlights(elites: Individuals, outlines: NDArray[np.float32], axes: tuple[
 
 
 def candidates(elite_map: EliteMap) -> Individuals:
-    return (elite_map.elites() + elite_map.all_elites().best(RUNNERS_UP)).distinct()
+    """Those that were placed with silence are too faint to offer, unless all are."""
+    everyone = (elite_map.elites() + elite_map.all_elites().best(RUNNERS_UP)).distinct()
+    return everyone[np.flatnonzero(everyone.descriptors.any(axis=1))] or everyone
 
 
 def confirm(candidates: Individuals, elite_map: EliteMap, scorer: Scorer) -> Results:

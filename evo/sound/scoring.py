@@ -35,8 +35,8 @@ class Scorer:
         self.samples = [Comparison(sample, settings, self.synth) for sample in target.samples]
         self._first = self.samples[0]
         self.note = self._first.note
-        self._describer = Describer(self._first.frames, target.key)
-        self.target_descriptors = self._describer.place_target(self._first.wanted)
+        self._describe = Describer(self._first.frames, target.key)
+        self.target_descriptors = self._describe.place_target(self._first.wanted)
 
     @cached_property
     def traits(self) -> Traits:
@@ -49,9 +49,9 @@ class Scorer:
     def close(self) -> None:
         self.threads.shutdown(cancel_futures=True)
 
-    def _describe(self, sound: Analysis) -> tuple[float, ...]:
-        """A faint voice is mostly the DX7's rounding noise. It is put with silence, or it would fill much of a map."""
-        return SILENCE if self._first.own_space and self._first.faintness(sound) else self._describer(sound)
+    def _hushed(self, sound: Analysis) -> tuple[float, ...]:
+        """A faint voice is mostly the DX7's rounding noise. Such voices would fill a third of a map."""
+        return SILENCE if self._first.strict and self._first.faintness(sound) else self._describe(sound)
 
     def _share_out(self, work: Callable[[Patches], list[tuple[Any, ...]]], patches: Patches) -> list[NDArray[Any]]:
         """The columns of the rows that `work` gives, one row a patch."""
@@ -62,12 +62,14 @@ class Scorer:
     def _sketched(self, patches: Patches, *measures: Callable[[Analysis], Any]) -> list[NDArray[Any]]:
         """Errors, and then a column for each measure."""
 
+        everything: list[Callable[[Analysis], Any]] = [self._first, *measures]
+
         def heard(share: Patches, sample: Comparison) -> Iterator[Analysis]:
             return map(sample.frames.analyse, self.synth.sketch(share, sample.note, sample.rate, len(sample.wanted)))
 
         def work(share: Patches) -> list[tuple[Any, ...]]:
             order = self.synth.quickest_order(share)
-            rows = [[measure(sound) for measure in (self._first, *measures)] for sound in heard(share[order], self._first)]
+            rows = [[measure(sound) for measure in everything] for sound in heard(share[order], self._first)]
             for sample in self.samples[1:]:
                 for row, sound in zip(rows, heard(share[order], sample), strict=True):
                     row[0] += sample(sound)
@@ -75,9 +77,9 @@ class Scorer:
 
         return self._share_out(work, patches)
 
-    def estimate(self, patches: Patches) -> tuple[Floats, NDArray[np.float32]]:
-        """Errors and descriptors, from the fast engine."""
-        errors, descriptors = self._sketched(patches, self._describe)
+    def estimate(self, patches: Patches, *, hush: bool = False) -> tuple[Floats, NDArray[np.float32]]:
+        """Errors and descriptors, from the fast engine. With `hush`, faint voices are described as silence."""
+        errors, descriptors = self._sketched(patches, self._hushed if hush else self._describe)
         return errors, descriptors.astype(np.float32)
 
     def examine(self, patches: Patches) -> tuple[Floats, NDArray[np.float32], NDArray[np.float32]]:

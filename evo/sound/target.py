@@ -1,6 +1,7 @@
 """A sound made ready to match: trimmed, brought to pitch, and with the note that would play it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,12 @@ class Target:
     velocity: int = 0  # if it is not the search's own
     others: tuple["Target", ...] = ()  # more samples of its instrument, for the same voice to match
 
+    @classmethod
+    def stored(cls, samples: Iterable[tuple[dict[str, Any], Audio]]) -> "Target":
+        """From the facts and the audio of each."""
+        first, *others = (cls(audio=audio, **facts) for facts, audio in samples)
+        return replace(first, others=tuple(others))
+
     @property
     def samples(self) -> tuple["Target", ...]:
         return self, *self.others
@@ -43,7 +50,7 @@ class Target:
     def __str__(self) -> str:
         note = f"{note_name(self.key)} (MIDI {self.key})"
         pitch = f"{note}, {self.cents:+d} cents" if self.pitched else f"unpitched, played from {note}"
-        return f"{self.name}: {pitch}, held for {self.hold:.2f} s"
+        return f"{self.name}: {pitch}, held for {self.hold:.2f} s" + f", velocity {self.velocity}" * bool(self.velocity)
 
     def at_rate(self, rate: int) -> Audio:
         return _resample(self.audio, DAW_RATE, rate)

@@ -23,8 +23,14 @@ FADED_DB = 30
 USUAL_RELEASE = 200  # dB a second
 VIBRATO, TREMOLO = (3, 10), (2, 20)  # Hz
 LEAST_VIBRATO, LEAST_GLIDE = 5, 25  # cents
-LEAST_TREMOLO = 0.03  # of the loudness
+LEAST_TREMOLO, LEAST_BEATS = 0.03, 0.07  # of the loudness
 TICKETS = 256
+
+
+def _wavering(curves: Floats, degree: int) -> Floats:
+    """What is left of each when its trend is taken away."""
+    trends = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(curves)), degree)
+    return np.asarray(curves - trends @ np.linalg.lstsq(trends, curves)[0])
 
 
 def _wobble(curve: Floats, low: float, high: float, share: float) -> tuple[float, float]:
@@ -32,14 +38,23 @@ def _wobble(curve: Floats, low: float, high: float, share: float) -> tuple[float
     seconds, window = len(curve) / A_SECOND, np.sqrt(np.hanning(len(curve)))
     if seconds * high < 4:
         return 0, 0
-    times = np.linspace(-1, 1, len(curve))
-    wavering = curve - np.polyval(np.polyfit(times, curve, 2 + int(1.5 * seconds)), times)
+    wavering = _wavering(curve, degree=2 + int(1.5 * seconds))
     hertz = np.fft.rfftfreq(4096, 1 / A_SECOND)
     power = abs(np.fft.rfft(wavering * window, 4096)) ** 2 / (window @ window) / len(hertz)
     rate = float(hertz[power.argmax()])
     own = power[abs(hertz - rate) < max(0.12 * rate, 1 / seconds)].sum()
     regular = max(low, 3 / seconds) <= rate <= high and own >= share * power.sum()
     return (rate, math.sqrt(2 * own)) if regular else (0, 0)
+
+
+def _beats(bands: Floats) -> bool:
+    """Whether bands of loudness, [frame, band], swell and sink by much, and each in a pattern that repeats."""
+    if len(bands) < A_SECOND:
+        return False
+    swell = _wavering(bands, degree=4)
+    echoes = np.fft.irfft(np.square(abs(np.fft.rfft(swell, 2 * len(swell), axis=0))), axis=0)[: 2 * len(swell) // 3]
+    again = (echoes * (np.minimum.accumulate(echoes) < 0)).max(axis=0)  # once each has swung the other way
+    return bool(abs(swell).sum() >= LEAST_BEATS * bands.sum() and again.sum() >= 0.3 * echoes[0].sum())
 
 
 def _ratios(target: Target) -> tuple[float, ...]:
@@ -64,7 +79,8 @@ def traits_of(target: Target, velocity: int) -> Traits:
 
     pitch = cents(sound.power, tuning_weights(frames.frequencies, target.key)).clip(-300, 300) * target.pitched
     vibrato, depth = _wobble(pitch[steady], *VIBRATO, share=0.5)
-    loudness = MelLoudness(target.audio, frames, bands=48)(sound).sum(axis=1)
+    bands = MelLoudness(target.audio, frames, bands=48)(sound)
+    loudness = bands.sum(axis=1)
     tremolo, swing = _wobble(np.log(loudness[steady] + 1e-3 * loudness.max()), *TREMOLO, share=0.35)
     start = pitch[2:8]
 
@@ -79,6 +95,7 @@ def traits_of(target: Target, velocity: int) -> Traits:
         vibrato=vibrato if depth >= LEAST_VIBRATO else 0,
         vibrato_cents=depth if depth >= LEAST_VIBRATO else 0,
         tremolo=tremolo if swing >= LEAST_TREMOLO else 0,
+        beats=_beats(bands[steady]),
         glides=bool(len(start) and abs(np.median(start)) >= LEAST_GLIDE + depth),
         fades=fades,
         release=0 if released else falling,

@@ -24,3 +24,8 @@ def cents(power: Floats, weights: Floats) -> Floats:
     """Of one spectrum, or of each."""
     lean, near = np.einsum("...k,kc->c...", power[..., : len(weights)], weights)
     return np.asarray(lean / (near + np.float32(1e-20)))
+
+
+def root(power: Floats, weights: Floats) -> float:
+    """The share of a spectrum that lies in the low harmonics."""
+    return float(power[: len(weights)] @ weights[:, 1] / (power.sum() + 1e-20)) + 1e-6

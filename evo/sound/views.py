@@ -11,7 +11,7 @@ from evo.sound.comparison import Comparison
 from evo.sound.losses import LOUDNESS_FLOOR, LSD_FLOOR, LSD_SIZE, LSD_TOP, mel_filters
 from evo.sound.settings import DAW_RATE
 from evo.sound.spectrogram import ENERGY_BLOCK, Frames
-from evo.sound.tuning import cents, tuning_weights
+from evo.sound.tuning import cents, root, tuning_weights
 from evo.synths.dx7 import glimpse
 from evo.synths.dx7.tables import BLOCK
 
@@ -32,10 +32,11 @@ class Outlook:
         self._power = np.pad(sound.power[:, :-1], ((0, len(self._frames.starts) - len(sound.power)), (0, 0)))
         self._power[:, : glimpse.LOWEST_BIN] = 0
         self._faint = float(sound.energies.max()) / ENERGY_BLOCK / sample.audible**2 if sample.audible else math.inf
-        self._tuning = tuning_weights(hertz, sample.note.key)[: None if sample.keeps_tune else 0]
+        self._tuning = tuning_weights(hertz, sample.note.key)[: None if sample.sample.pitched else 0]
+        self._gains: Floats
         if sample.lsd:
             bins = np.flatnonzero(hertz <= LSD_TOP)[glimpse.LOWEST_BIN :]
-            self._edges, self._gains = np.column_stack([bins, bins + 1]), np.ones(len(bins))
+            self._edges, self._gains = np.column_stack([bins, bins + 1]), np.ones(len(bins), np.float32)
             self._floor = LSD_FLOOR * (size / LSD_SIZE) ** 2
             self._levels = 10 * np.log10(self._power[:, bins] + self._floor)
             self._mass = (self._levels - 10 * math.log10(self._floor)).sum(axis=1)
@@ -43,7 +44,10 @@ class Outlook:
             filters = mel_filters(hertz, bands) * (np.arange(len(hertz)) >= glimpse.LOWEST_BIN)
             filters = filters[filters.any(axis=1)]
             lowest, banded = (filters > 0).argmax(axis=1), np.einsum("fk,bk->fb", self._power, filters)
-            self._edges, self._gains = np.column_stack([lowest, lowest + (filters > 0).sum(axis=1)]), filters[filters > 0]
+            self._edges, self._gains = (
+                np.column_stack([lowest, lowest + (filters > 0).sum(axis=1)]),
+                filters[filters > 0],
+            )
             self._floor = LOUDNESS_FLOOR * float(banded.max()) + 1e-30
             self._levels = (banded + self._floor) ** 0.25
             self._mass = (self._levels - self._floor**0.25).clip(0).sum(axis=1)
@@ -89,4 +93,7 @@ class Outlook:
                 energy=spectrum.sum() * sample.levelled,
                 cents=cents(spectrum, self._tuning),
                 faint=self._faint,
+                strict=sample.strict,
+                root=root(spectrum, self._tuning),
+                envelope=np.sqrt(spectra[None, own].sum(axis=2) / (spectrum.sum() + 1e-30)),
             )

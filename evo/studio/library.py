@@ -15,9 +15,9 @@ from evo.store import RUN_FILE
 from evo.studio import banks, table, terms
 from evo.studio.cluster import Cluster
 from evo.studio.ledger import LEDGER, Ledger, digest
-from evo.studio.options import Options
+from evo.studio.options import Options, refuse
 from evo.studio.progress import Progress
-from evo.studio.sound import Job, read_target
+from evo.studio.sound import SAMPLES, Job, read_target
 from evo.studio.table import Row
 from evo.studio.tasks import Runner, Task, run_here
 from evo.studio.watcher import Stopped, Watcher
@@ -175,6 +175,7 @@ def _report(library: Library, watcher: Watcher) -> None:
 def match_library(source: Path, options: Options, watcher: Watcher) -> Library:
     if (source / LEDGER).exists():
         raise UserError(f"{source} holds results. To carry on, name its folder of sounds, with --out {source}.")
+    refuse(options, SAMPLES, "is for one voice that matches several files. Name the first of those, not a folder.")
     sounds, job = _sounds(source, watcher), Job.of(options, watcher)
     folder, address = terms.home(source, job, options), options.get("cluster")
     with nullcontext() if address is None else closing(Cluster(address, options["allow"])) as cluster:

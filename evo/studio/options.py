@@ -59,6 +59,10 @@ def _one_of(choices: Collection[object]) -> Parse:
     return parse
 
 
+def _several(parse: Parse) -> Parse:
+    return lambda text: [parse(part.strip()) for part in text.split(",")]
+
+
 def _range(text: str) -> tuple[int, int]:
     one = r"\d+|[A-Ga-g][#b]?-?\d"
     if not (spelt := re.fullmatch(rf"({one})(?: ?(?:-|\.\.|,|:|to) ?| )({one})", plain_spelling(text))):
@@ -87,6 +91,9 @@ MATCH: dict[str, Parse] = _SEARCH | {
     "hold": number(float, 0.005, 60),
     "start": number(float, 0),
     "length": number(float, 0.005),
+    "also": path,
+    "also_notes": _several(note),
+    "also_velocities": _several(number(int, 1, 127)),
     "patience": number(int, 1),
     "synth": str,
     "preset": path,
@@ -120,4 +127,4 @@ MELODY: dict[str, Parse] = _SEARCH | {
     "dislike": path,
     "axes": partial(parse_axes, descriptors=melody.DESCRIPTORS),
 }
-REPEATED = ("lock", "like", "dislike")  # these hold a list of such values
+REPEATED = ("also", "lock", "like", "dislike")  # these hold a list of such values

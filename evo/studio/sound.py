@@ -14,6 +14,7 @@ from evo.search.loop import Limits
 from evo.sound import demo, recording
 from evo.sound.export import export
 from evo.sound.match import Match
+from evo.sound.samples import together
 from evo.sound.settings import KIND, Settings, default_limits
 from evo.sound.target import Target, prepare
 from evo.store import RUN_FILE, Run
@@ -25,6 +26,8 @@ from evo.synths.instrument import Choice
 SETTINGS = tuple(field.name for field in fields(Settings) if field.name != "synth")
 LIMITS = tuple(field.name for field in fields(Limits))
 READING = ("note", "hold", "start", "length")
+SAMPLES = ("also", "also_notes", "also_velocities")
+MOST_SAMPLES = 12
 
 _drawing = Lock()  # a worker runs several jobs at once, and Matplotlib is not safe on threads
 
@@ -36,9 +39,26 @@ def read_target(path: Path | None, options: Options, watcher: Watcher) -> Target
     return prepare(path.stem if path else "demo", sound, options.get("note"), options.get("hold"))
 
 
+def _read_samples(path: Path | None, options: Options, watcher: Watcher) -> Target:
+    """The options that describe a sound are the first one's."""
+    if not (paths := options.get("also")):
+        refuse(options, SAMPLES[1:], "describes the files of --also. Name those, or leave it out.")
+        return read_target(path, options, watcher)
+    if len(paths) >= MOST_SAMPLES:
+        raise UserError(f"One voice is matched to at most {MOST_SAMPLES} samples. Choose a few that lie far apart.")
+    for name, values in given(options, *SAMPLES[1:]).items():
+        if len(values) != len(paths):
+            refuse(options, [name], f"needs one value for each file of --also: {len(paths)}, not {len(values)}.")
+    notes = options.get("also_notes") or [None] * len(paths)
+    samples = [read_target(path, options, watcher)]
+    samples += [read_target(other, {"note": note}, watcher) for other, note in zip(paths, notes, strict=True)]
+    return together(samples, options.get("velocity"), options.get("also_velocities"), Settings.velocity)
+
+
 def _introduce(target: Target, watcher: Watcher) -> None:
-    for line in (str(target), *target.remarks):
-        watcher.say(line)
+    for sample in target.samples:
+        for line in (str(sample), *sample.remarks):
+            watcher.say(line)
 
 
 def _limits(options: Options, settings: Settings) -> dict[str, float]:
@@ -90,8 +110,10 @@ class Job:
 
 
 def _resume(source: Path, options: Options, watcher: Watcher) -> Path:
-    if fixed := given(options, *READING, "preset"):
-        raise UserError(f"{source} has its target already. For another --{min(fixed)}, match the sound afresh.")
+    if fixed := given(options, *READING, *SAMPLES, "preset"):
+        raise UserError(
+            f"{source} has its target already. For another --{min(fixed).replace('_', '-')}, match the sound afresh."
+        )
     home, out = source.resolve().parent, options.get("out")
     if out and out.resolve() == home and source.name == RUN_FILE:
         path = source
@@ -123,6 +145,6 @@ def match_sound(path: Path | None, options: Options, watcher: Watcher) -> Path:
     if path and path.suffix == ".ecotone":
         return _resume(path, options, watcher)
     folder = output_folder(options.get("out"), path.absolute().stem if path else "demo", "match")
-    _introduce(target := read_target(path, options, watcher), watcher)  # before the synth, which is slower to refuse
+    _introduce(target := _read_samples(path, options, watcher), watcher)  # before the synth, which is slower to refuse
     Job.of(options, watcher).run(target, folder, watcher)
     return folder

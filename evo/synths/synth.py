@@ -48,6 +48,7 @@ class Traits:
     vibrato: float = 0  # Hz, if it has any
     vibrato_cents: float = 0  # to either side
     tremolo: float = 0  # Hz
+    beats: bool = False  # its partials swell and sink regularly, as in a chorus
     glides: bool = False  # into its pitch
     fades: bool = False  # away, while its key is still down
     release: float = 0  # dB a second at which to end, if no sample shows how it ends

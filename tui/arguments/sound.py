@@ -40,6 +40,11 @@ def match(parser: ArgumentParser) -> None:
     add("--start", metavar="S", help="where in the file to look for the sound")
     add("--length", metavar="S", help="how much of the file to look at, from --start")
 
+    add = adding(MATCH, parser.add_argument_group("several samples", "One voice for them all.").add_argument)
+    add("--also", nargs="+", action="extend", metavar="FILE", help="other notes or velocities of the same instrument")
+    add("--also-notes", metavar="A,B", help="one for each of those (default: found from them)")
+    add("--also-velocities", metavar="A,B", help="likewise (default: from their levels, where a note has several)")
+
     add = adding(
         MATCH,
         parser.add_argument_group(

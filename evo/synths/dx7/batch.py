@@ -55,7 +55,9 @@ class _Operators(NamedTuple):
 
 
 @kernel
-def _trace_all(patches: NDArray[np.int64], note: tuple[int, int, int], rate: int, blocks: Ints, courses: Course) -> None:
+def _trace_all(
+    patches: NDArray[np.int64], note: tuple[int, int, int], rate: int, blocks: Ints, courses: Course
+) -> None:
     for lane in range(len(patches)):
         course = Course(courses.levels[lane], courses.bends[lane], courses.tremolo[lane], courses.pitches[lane])
         control.trace(patches[lane], note, rate, blocks, course)
@@ -67,7 +69,9 @@ def _plan(patches: Patches, note: Note, rate: int, blocks: int) -> _Plan:
     plan.routes[..., : len(patches)] = np.moveaxis(2 * ROUTES[algorithms], 0, -1)
     plan.feedback[:, : len(patches)] = FEEDBACK_GAINS[algorithms, depths].T
     plan.jumps[:, : len(patches)] = (depths > 0) & (_SLOTS > 0) & (LOOP_END[algorithms] >= _SLOTS)
-    _trace_all(patches.astype(np.int64), control.played(note, rate), rate, np.arange(blocks, dtype=np.int32), plan.course)
+    _trace_all(
+        patches.astype(np.int64), control.played(note, rate), rate, np.arange(blocks, dtype=np.int32), plan.course
+    )
     return plan
 
 

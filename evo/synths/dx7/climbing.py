@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import helper, kernel
-from evo.synths.dx7.control import Values
+from evo.synths.dx7.control import FIXED, Values
 from evo.synths.dx7.glimpse import Bench, colour, look
 from evo.synths.dx7.mending import Rules, mend
 from evo.synths.dx7.moves import Palette, copy, move, pick
+from evo.synths.dx7.voice import OPERATOR_STARTS
 
 ANOTHER_STEP, ANOTHER_LEAP = 0.3, 0.5  # the chance of one more move, in a climb and in a brood
 BENEFIT_OF_DOUBT = 0.015  # by how much worse than its parent a child may look at first, and still be seen further
+FIXED_TOLL = 0.015  # the share of its error that a pitched voice must save, to keep an operator off the keyboard
 STEP = 1024  # samples in a frame of the glimpse that counts as one step
 
 CLIMB = np.dtype(
@@ -42,6 +44,14 @@ def _some_moves(another: float) -> int:
     return 1 + int(math.log(1 - np.random.random()) / math.log(another))
 
 
+@helper
+def _toll(patch: Values, rules: Rules) -> float:
+    fixed = 0
+    for start in OPERATOR_STARTS:
+        fixed += patch[start + FIXED]
+    return 1 + FIXED_TOLL * fixed * rules.pitched
+
+
 @kernel
 def climb(
     patches: Values,
@@ -69,7 +79,7 @@ def climb(
                 continue
             allowed, cost = 1 - plan["heat"] * math.log(1 - np.random.random()), 0.0
             for seen in range(first, last + 1):
-                costs[seen] = cost = cost + look(child, views[seen], work)
+                costs[seen] = cost = cost + look(child, views[seen], work) * _toll(child, rules)
                 spent += views[seen]["size"]
                 doubt = BENEFIT_OF_DOUBT * (1 / (seen + 1 - first) - 1 / (last + 1 - first))
                 if begun and cost > parents_costs[seen] * (allowed + doubt):
@@ -92,7 +102,7 @@ def brood(
     views: NDArray[np.void],
     work: Bench,
 ) -> None:
-    """Each family's first patch breeds the rest. `guesses` is given everyone's error and `colour`, by the first view."""
+    """Each family's first patch breeds the rest. `guesses` gets everyone's error and `colour`, by the first view."""
     for index in range(len(families)):
         family = families[index]
         np.random.seed(seeds[index])

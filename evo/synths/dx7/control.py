@@ -92,7 +92,7 @@ def _lfo_shape(wave: int, phase: int, held: int) -> int:
 
 @helper
 def _blocks_for(distance: int, step: int) -> int:
-    return max(int(math.ceil(np.float64(distance) / step)), 1)
+    return max(math.ceil(np.float64(distance) / step), 1)
 
 
 @helper

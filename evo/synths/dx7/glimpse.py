@@ -11,12 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import helper, kernel
-from evo.lanes import LANES, Lanes, absolute, aligned, floats, load, rough_decibels, sqrt, store
-from evo.lanes import power_spectra, transform
+from evo.lanes import (
+    LANES,
+    Lanes,
+    absolute,
+    aligned,
+    floats,
+    load,
+    power_spectra,
+    rough_decibels,
+    sqrt,
+    store,
+    transform,
+)
 from evo.synths.dx7 import control
 from evo.synths.dx7.algorithms import DEPTHS, FEEDBACK_GAINS, OUTPUT, ROUTES
 from evo.synths.dx7.batch import AMPLITUDES, INAUDIBLE, SILENT, STEPS, phase_step, phase_steps, wave
 from evo.synths.dx7.control import ALGORITHM, FEEDBACK, Course, Values
+from evo.synths.dx7.strain import strain
 from evo.synths.dx7.tables import BLOCK, PLUGIN_GAIN
 from evo.synths.synth import Note
 
@@ -24,7 +36,6 @@ Floats = NDArray[np.float32]
 
 PIECES = 8  # of a frame, within which levels move in straight lines
 SMALLEST, LARGEST = PIECES * BLOCK, 4096  # samples in a frame
-IN_TUNE, OFF_KEY = 3, 0.02  # cents, and the share that each one more adds to an error
 LOWEST_BIN = 2  # those below hold the DC that the plug-in blocks
 KNOTS = (PIECES + 1) * LANES
 _ROUTES = 2 * ROUTES
@@ -51,7 +62,10 @@ VIEW = np.dtype(
         ("wanted", np.float32, (LARGEST // 2, LANES)),
         ("floor", np.float32),
         ("energy", np.float32),  # to which a voice is brought; with 0, it is left at full scale
+        ("strict", np.int64),  # whether the rest count
         ("cents", np.float32),
+        ("root", np.float32),  # the share of the energy that is in the low harmonics
+        ("envelope", np.float32, (1, LANES)),  # of amplitude, with a norm of 1
         ("faint", np.float32),  # a voice that needs more gain in power than this is too quiet
     ],
     align=True,
@@ -118,7 +132,7 @@ def _mix(routes: Floats, slot: int, outputs: tuple[Lanes, ...]) -> Lanes:
 
 
 @helper
-def _sample(work: Bench, piece: int, slot: int, share: float, modulation: Lanes) -> Lanes:
+def _sample(work: Bench, piece: int, slot: int, share: np.float32, modulation: Lanes) -> Lanes:
     phase, start = load(work.phases, (slot,)), load(work.amplitudes, (piece, slot))
     store(work.phases, (slot,), phase + load(work.steps, (piece, slot)))
     return wave(phase, modulation, start + (load(work.amplitudes, (piece + 1, slot)) - start) * share)
@@ -155,11 +169,6 @@ def _total(values: Lanes, view: np.void, work: Bench) -> float:
     return float(total)
 
 
-@kernel
-def out_of_tune(cents: float) -> float:
-    return OFF_KEY * min(max(abs(cents) - IN_TUNE, 0), 50)
-
-
 @helper
 def _miss(view: np.void, work: Bench) -> float:
     power = work.power
@@ -169,7 +178,8 @@ def _miss(view: np.void, work: Bench) -> float:
     for index in range(LOWEST_BIN, view["tuned"]):
         lean += load(power, (index,)) * view["tuning"][index, 0]
         near += load(power, (index,)) * view["tuning"][index, 1]
-    scale, gain = view["energy"] / _total(energy, view, work) if view["energy"] else 1.0, np.uint64(0)
+    total = _total(energy, view, work)
+    scale, gain = view["energy"] / total if view["energy"] else 1.0, np.uint64(0)
     for band in range(view["bands"]):
         heard = floats(0)
         for index in range(view["edges"][band, 0], view["edges"][band, 1]):
@@ -182,9 +192,15 @@ def _miss(view: np.void, work: Bench) -> float:
         else:
             gap += absolute(sqrt(sqrt(heard)) - load(view["wanted"], (band,)))
     error = _total(gap, view, work)
-    cents = _total(lean, view, work) / _total(near, view, work) - view["cents"] if view["tuned"] else 0.0
+    error = math.sqrt(error) if view["lsd"] else error
+    if not view["strict"]:
+        return error
+    near_total = _total(near, view, work)
+    cents = _total(lean, view, work) / near_total - view["cents"] if view["tuned"] else 0.0
+    root = near_total / total / view["root"] if view["tuned"] else 1.0
+    shape = _total(sqrt(energy) * load(view["envelope"], (0,)), view, work) / math.sqrt(total)
     faint = max(1 - PLUGIN_GAIN * math.sqrt(view["faint"] / scale), 0)
-    return (math.sqrt(error) if view["lsd"] else error) * (1 + out_of_tune(cents) + 3 * faint)
+    return error * (1 + strain(cents, root, shape) + 3 * faint)
 
 
 @kernel

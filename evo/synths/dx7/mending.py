@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     nearest: NDArray[np.uint8]  # [parameter, value]: the nearest value that is allowed
     hertz: float  # of the highest key that is played; with 0, no more rules apply
     fades: bool  # voices die away even while they are held
+    pitched: bool  # a fixed frequency may only be too low to hear
     tamed: bool  # keyboard scaling is set by rule, and not searched
 
 
@@ -71,6 +72,9 @@ def mend(patch: Values, rules: Rules) -> None:
         _fill_envelope(patch, start)
         if not patch[start + FIXED]:
             _keep_under_nyquist(patch, start, carrier, rules)
+        elif rules.pitched:
+            patch[start + COARSE] = 0
+            patch[start + RIGHT_DEPTH] *= not rules.tamed
     _allow(patch, rules)  # a lock outranks every rule
 
 

@@ -1,6 +1,7 @@
 """Which DX7 voices a search may try."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
@@ -28,7 +29,7 @@ def _spread(curve: Curve) -> NDArray[np.floating]:
     genes = (np.arange(RESOLUTION) + 0.5) / RESOLUTION
     if isinstance(curve, Set):
         return np.array(sorted(curve), float)[(genes * len(curve)).astype(np.intp)]
-    return np.rint(np.interp(genes, np.linspace(0, 1, len(curve)), curve))
+    return np.asarray(np.interp(genes, np.linspace(0, 1, len(curve)), curve)).round()
 
 
 class VoiceSpace:
@@ -55,12 +56,13 @@ class VoiceSpace:
         allowed[depths] |= tamed
         distances = abs(np.arange(100)[:, None] - np.arange(100)).astype(np.uint8)
         nearest = np.where(allowed[:, None], distances, np.uint8(255)).argmin(axis=2).astype(np.uint8)
-        return Rules(nearest, note_hertz(max(traits.keys)) if traits else 0.0, bool(traits and traits.fades), tamed)
+        if not traits:
+            return Rules(nearest, hertz=0.0, fades=False, pitched=False, tamed=False)
+        return Rules(nearest, note_hertz(max(traits.keys)), traits.fades, traits.pitched, tamed)
 
     def palette(self, held: Mapping[int, int], partials: Sequence[float]) -> Palette:
-        names = {index: PARAMETERS[index].name for index in self.searched if index not in held}
-        others = [index for index, name in names.items() if not _OWN_MOVES & {name, name.partition(" ")[2]}]
-        others += [index for index, name in names.items() if name.startswith("PITCH") and index not in others]
+        names = {index: re.sub(r"OP. ", "", PARAMETERS[index].name) for index in self.searched if index not in held}
+        others = [index for index, name in names.items() if name not in _OWN_MOVES]
         return Palette(self._holding(held), np.array(others, np.intp), np.array(partials, np.float64))
 
     def decode(self, genes: NDArray[np.float32]) -> Patches:
@@ -104,7 +106,7 @@ def _lfo(traits: Traits) -> dict[str, Curve]:
         "LFO SPEED": {speed + step for speed in speeds[:1] for step in range(-2, 3)},  # a vibrato's, if it has both
         "LFO DELAY": (0, 0, 70),
         "LFO WAVE": {TRIANGLE, SINE} if traits.vibrato else (TRIANGLE, SINE),  # sample and hold would not repeat
-        **({"LFO PM DEPTH": (math.ceil(0.7 * depth), min(math.ceil(1.5 * depth), 99))} if traits.vibrato else {}),
+        **({"LFO PM DEPTH": [min(math.ceil(share * depth), 99) for share in (0.7, 1.5)]} if traits.vibrato else {}),
         **({"LFO AM DEPTH": (0, 99), **_for_operators(6, {"A MOD SENS.": (0, 3)})} if traits.tremolo else {}),
     }
 
@@ -140,8 +142,10 @@ def full(traits: Traits) -> VoiceSpace:
         each["EG RATE 4"] = _release_rate(traits.release)
     else:
         operator["EG RATE 4"] = (35, 50, 65, 99)
-    if not traits.pitched:  # a voice for a pitched sound has to follow the keyboard
+    if not traits.pitched:
         operator["MODE"] = (0, 0, 1)
+    elif traits.beats:  # mending keeps these under 10 Hz, so that the voice follows the keyboard
+        operator["MODE"] = (0, 0, 0, 1)
     if len(set(traits.velocities)) > 1:
         operator["KEY VELOCITY"] = (1, 2, 3, 7)
     if len(set(traits.keys)) > 1:
