@@ -143,6 +143,15 @@ def test_a_focus_is_searched_more_than_the_rest():
     assert inside(Steering(focus=region)) > 1.3 * inside(UNSTEERED)
 
 
+def test_a_parents_modulator_cannot_become_a_carrier_that_never_ends():
+    parent = patch({"OP2 EG LEVEL 4": 99, "OP2 EG RATE 4": 0, "OP2 RATE SCALING": 5}, PLUCK)
+    _, found = race(heard(tone(seconds=0.1)), 264, Steering(parent=tuple(parent.tolist())))
+    children = found[-1].genomes
+    assert (children[:, INDEX["OP2 RATE SCALING"]] == 5).all()
+    assert not children[:, of_operators("EG LEVEL 4")].any()
+    assert children[:, of_operators("EG RATE 4")].min() >= 35
+
+
 def test_locked_levels_that_are_quiet_still_give_a_map():
     locks = dict.fromkeys(of_operators("OUTPUT LEVEL").tolist(), 70)
     assert len(race(heard(tone(seconds=0.1)), 200, Steering(locks))[0].elites()) > 10
@@ -191,6 +200,8 @@ def test_one_voice_matches_several_samples_and_its_run_remembers_them(samples):
         ("48.wav --also 84.wav --also-velocities 1,2", "one value for each file of --also: 1, not 2"),
         ("48.wav --also" + " 84.wav" * 12, "at most 12 samples"),
         ("48.wav --also gone.wav", "gone.wav"),
+        ("48.wav --also 48.wav", "at about the same level"),
+        ("--also 48.wav 84.wav", "Name the first sample"),
         (". --also 84.wav", "not a folder"),
     ],
 )

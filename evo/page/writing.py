@@ -23,7 +23,7 @@ from evo.search.individuals import Individuals
 from evo.search.map import SIDE, winners
 from evo.sound.match import Match
 from evo.sound.results import Results
-from evo.sound.settings import DAW_RATE, DESCRIPTORS
+from evo.sound.settings import DAW_RATE, DESCRIPTORS, ERROR_SCALE
 from evo.synths.hosted.pool import PatchError
 from evo.synths.instrument import Instrument
 from evo.synths.saving import write_json, write_preset
@@ -97,7 +97,7 @@ def write_page(match: Match, results: Results, folder: Path) -> None:
     instrument, settings = match.scorer.instrument, match.settings
     note = str(replace(match.target, velocity=0)).removeprefix(f"{match.target.name}: ")
     moved = f" Transpose its track by {instrument.transpose:+d} semitones." * bool(instrument.transpose)
-    scale = ": 0 is identical, and 1 as far off as silence" * (settings.loss == "loudness")
+    scale = f": {ERROR_SCALE}" * (settings.loss == "loudness")
     texts = {
         "name": match.target.name,
         "facts": f"{note}. Synth: {instrument.name}, at velocity {settings.velocity}.{moved}",

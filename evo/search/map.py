@@ -52,6 +52,11 @@ def _entropy(shares: Floats) -> float:
     return -float(np.sum(shares * np.log2(shares)))
 
 
+def quality(errors: Floats) -> Floats:
+    """What each adds to the QD-score."""
+    return 1 / np.maximum(errors, 1e-3)
+
+
 def winners(cells: Indices, errors: Floats) -> Indices:
     """For each cell that occurs, in order, the index of its lowest error. The earlier wins a tie."""
     order = np.lexsort((errors, cells))
@@ -161,4 +166,4 @@ class EliteMap:
         visits = self.visits[self._grid]
         spread, even = visits / visits.sum(), np.full(CELLS, 1 / CELLS)
         divergence = _entropy((spread + even) / 2) - (_entropy(spread) + _entropy(even)) / 2
-        return Metrics(len(errors) / CELLS, 1 - divergence, float(np.sum(1 / np.maximum(errors, 1e-3))))
+        return Metrics(len(errors) / CELLS, 1 - divergence, float(quality(errors).sum()))

@@ -1,13 +1,14 @@
 """A search for when an error can be guessed far more cheaply than it can be measured.
 
 Racers climb from random starts, and the worse half is dropped each time that their age doubles: successive halving
-(Jamieson and Talwalkar, 2016), with no end fixed beforehand. Scouts carry what they find across the map.
+(Jamieson and Talwalkar, 2016), with no end fixed beforehand. Builders knock a part out of the best so far, and climb
+again from there. Scouts and wanderers carry what is found across the map.
 """
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,36 +16,47 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from evo.search.individuals import Breeder, Floats, Genomes, Individuals
-from evo.search.map import SIDE, EliteMap, Region, winners
+from evo.search.map import SIDE, EliteMap, Region, quality, winners
 from evo.search.methods import Method
 
-RACERS, SCOUTS, WANDERERS = 15, 40, 8  # with the champion, a generation is a whole number of vector lanes
-LAP = 400  # steps that a racer takes in a generation
-STAGE_AGES = (8, 32)  # laps after which a racer's guesses become truer, and dearer
+RUNNERS, MAPPERS = 15, 48  # with the champion, a generation is a whole number of vector lanes
+LAP = 400  # steps that a runner takes in a generation
+STAGE_AGES = (8, 32)  # laps after which guesses become truer, and dearer
 HEAT = 0.005
-PARENTS, BROOD = 96, 11  # from which the scouts are chosen
+BUILDERS, BUILDERS_AFTER = 8, 20  # the most of the runners, and the generations before the first
+BUILDING = range(4, 20)  # the ages that a builder runs at
+SCOUTS, BLIND_SCOUTS = 40, 16  # of the mappers, and so many if an axis cannot be guessed
+PARENTS, BROOD = 96, 11  # from which scouts are chosen
 EMPTY = 0.4  # what filling a cell is worth, beyond its own QD-score, as a share of a middling elite's
 
 
 class Climb(NamedTuple):
     start: NDArray[Any]
-    steps: int = 0
+    steps: int
     stage: int = 0
     heat: float = 0
 
 
 class Climber(Breeder, Protocol):
+    @property
+    def sees(self) -> Collection[str]:
+        """The axes on which it can guess where a child falls."""
+
     def climb(self, climbs: Sequence[Climb], mates: Genomes, rng: Generator) -> tuple[Genomes, Floats]:
         """Where each ends, and a guess at its error that compares with others of its stage."""
 
     def brood(self, parents: Individuals, count: int, mates: Genomes, rng: Generator) -> Individuals:
         """So many children of each, with guesses for errors and descriptors."""
 
+    def ruined(self, genome: NDArray[Any], rng: Generator) -> NDArray[Any]:
+        """With a part drawn afresh."""
 
-@dataclass
-class _Racer:
+
+@dataclass(frozen=True)
+class _Runner:
     genome: NDArray[Any]
     age: int = 0
+    builds: bool = False
 
     @property
     def lap(self) -> Climb:
@@ -53,7 +65,7 @@ class _Racer:
 
 
 class Race(Method):
-    """With a `parent`, all racers start from it. With a `region`, there are only scouts, and they stay inside."""
+    """With a `parent`, all racers start from it. With a `region`, no one runs, and only that part is mapped."""
 
     def __init__(
         self,
@@ -64,53 +76,63 @@ class Race(Method):
         region: Region | None = None,
     ) -> None:
         super().__init__(climber, elite_map, rng)
-        self._climber, self._parent, self._region = climber, parent, region
-        self._racers: list[_Racer] = []
+        self._climber, self._parent, self._focused = climber, parent, bool(region)
+        self._corners = np.sort(np.reshape(region or (0, 0, SIDE - 1, SIDE - 1), (2, 2)), axis=0)
+        self._runners = [self._racer() for _ in range(RUNNERS)]
         self._records: defaultdict[int, list[float]] = defaultdict(list)  # sorted, of all who reached an age
+        self._generation = 0
 
     def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
         return self.map.elites().best()
 
-    def _newcomer(self) -> _Racer:
-        return _Racer(self.breeder.random(1, self.rng)[0] if self._parent is None else self._parent)
+    def _racer(self) -> _Runner:
+        return _Runner(self.breeder.random(1, self.rng)[0] if self._parent is None else self._parent)
 
-    def _judged(self, racer: _Racer, cost: float) -> _Racer:
-        """Itself, or whoever takes its place."""
-        if racer.age < 2 or racer.age.bit_count() > 1:
-            return racer
-        insort(records := self._records[racer.age], cost)
-        return racer if bisect_left(records, cost) < len(records) / 2 else self._newcomer()
+    def _goes_on(self, runner: _Runner, cost: float) -> bool:
+        if runner.builds:
+            return runner.age in BUILDING
+        if runner.age < 2 or runner.age.bit_count() > 1:
+            return True
+        insort(records := self._records[runner.age], cost)
+        return bisect_left(records, cost) < len(records) / 2
+
+    def _newcomer(self, place: int, champion: NDArray[Any]) -> _Runner:
+        if place >= BUILDERS or self._generation < BUILDERS_AFTER:
+            return self._racer()
+        elder = max(self._runners[BUILDERS:], key=lambda runner: runner.age * self.rng.random())
+        start = champion if self.rng.random() < 0.6 else elder.genome
+        return _Runner(self._climber.ruined(start, self.rng), BUILDING.start, builds=True)
+
+    def _run(self, champion: NDArray[Any]) -> Genomes:
+        """One lap for everyone. The champion's is always from the best that has truly been measured."""
+        laps = [runner.lap for runner in (*self._runners, _Runner(champion, STAGE_AGES[-1]))]
+        ends, costs = self._climber.climb(laps, np.array([lap.start for lap in laps]), self.rng)
+        self._generation += 1
+        for place, runner in enumerate(self._runners):
+            older = replace(runner, genome=ends[place], age=runner.age + 1)
+            self._runners[place] = older if self._goes_on(older, costs[place]) else self._newcomer(place, champion)
+        return ends
 
     def _breeders(self, elites: Individuals, count: int) -> Individuals:
         """The elites nearest to random cells, which favours those beside empty ones."""
-        corners = np.reshape(self._region or (0, 0, SIDE - 1, SIDE - 1), (2, 2))
-        places = self.rng.uniform(corners.min(axis=0), corners.max(axis=0) + 1, (count, 1, 2))
-        return elites[np.square(places - 0.5 - self.map.cells(elites.descriptors)).sum(axis=2).argmin(axis=1)]
+        places = self.rng.uniform(self._corners[0] - 0.5, self._corners[1] + 0.5, (count, 1, 2))
+        return elites[np.square(places - self.map.cells(elites.descriptors)).sum(axis=2).argmin(axis=1)]
 
     def _scouts(self, elites: Individuals) -> Genomes:
-        """The children that seem to add most to the map."""
-        parents = self._breeders(elites, PARENTS)
-        children = self._climber.brood(parents, BROOD, elites.genomes, self.rng)
-        held = np.array(self.map.grid(elites)).reshape(SIDE, SIDE)
-        worth = np.where(held < 0, -EMPTY / max(np.median(elites.errors), 1e-3), 1 / np.maximum(held, 1e-3))
-        across, up = self.map.cells(children.descriptors).T
-        gains = 1 / np.maximum(children.errors, 1e-3) - worth[up, across]
-        best = winners(up * SIDE + across, -gains)
-        return children.genomes[best[np.argsort(-gains[best])[:SCOUTS]]]
+        """The children that seem to add most to the map, no two in one cell."""
+        children = self._climber.brood(self._breeders(elites, PARENTS), BROOD, elites.genomes, self.rng)
+        cells = self.map.cells(children.descriptors)
+        inside = np.flatnonzero(((cells >= self._corners[0]) & (cells <= self._corners[1])).all(axis=1))
+        children, cells = children[inside], cells[inside] @ [1, SIDE]
+        held = np.array(self.map.grid(elites))[cells]
+        worth = np.where(held < 0, -EMPTY * np.median(quality(elites.errors)), quality(held))
+        losses = worth - quality(children.errors)
+        best, sighted = winners(cells, losses), set(self.map.shown) <= set(self._climber.sees)
+        return children.genomes[best[np.argsort(losses[best])[: SCOUTS if sighted else BLIND_SCOUTS]]]
 
     def ask(self) -> Genomes:
         if not (elites := self.population):
             return self.breeder.random(self.size, self.rng)
         scouts = self._scouts(elites)
-        wanderers = self.breeder.offspring(self._breeders(elites, SCOUTS + WANDERERS - len(scouts)).genomes, self.rng)
-        if self._region:
-            return np.vstack([scouts, wanderers])
-        self._racers = self._racers or [self._newcomer() for _ in range(RACERS)]
-        racers = [*self._racers, _Racer(elites.genomes[0], STAGE_AGES[-1])]
-        mates = np.array([racer.genome for racer in racers])
-        ends, costs = self._climber.climb([racer.lap for racer in racers], mates, self.rng)
-        self._racers = [
-            self._judged(_Racer(end, racer.age + 1), cost)
-            for racer, end, cost in zip(self._racers, ends, costs.tolist(), strict=False)
-        ]
-        return np.vstack([ends, scouts, wanderers])
+        wanderers = self.breeder.offspring(self._breeders(elites, MAPPERS - len(scouts)).genomes, self.rng)
+        return np.vstack([scouts, wanderers] if self._focused else [self._run(elites.genomes[0]), scouts, wanderers])

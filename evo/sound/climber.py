@@ -22,6 +22,7 @@ from evo.sound.settings import DESCRIPTORS
 from evo.sound.views import Outlook
 from evo.synths.dx7 import climbing, glimpse
 from evo.synths.dx7.spaces import VoiceSpace
+from evo.synths.dx7.voice import of_operators
 from evo.synths.synth import Patches
 
 Stage = Sequence[tuple[int, int, int]]
@@ -30,7 +31,9 @@ Stage = Sequence[tuple[int, int, int]]
 FIRST_BANDS = 80
 _PARTIALS, _ATTACKS = RESOLUTIONS
 TRUST = 0.3  # how much of a glimpsed gain is real
-_CENTROID, _FLATNESS = map(list(DESCRIPTORS).index, ("centroid", "flatness"))
+_SEEN = "centroid", "flatness"
+_CENTROID, _FLATNESS = map(list(DESCRIPTORS).index, _SEEN)
+_SOUNDS = np.column_stack([of_operators(name) for name in ("OUTPUT LEVEL", "MODE", "F COARSE", "F FINE", "OSC DETUNE")])
 _own = local()
 
 
@@ -49,6 +52,8 @@ def _stages(sample: Comparison) -> list[Stage]:
 
 
 class VoiceClimber:
+    sees = _SEEN
+
     def __init__(self, scorer: Scorer, space: VoiceSpace, held: Mapping[int, int]) -> None:
         self._scorer, self._space = scorer, space
         self._rules, self._palette = space.rules(held), space.palette(held, scorer.traits.partials)
@@ -73,6 +78,12 @@ class VoiceClimber:
 
     def random(self, count: int, rng: Generator) -> Patches:
         return self._space.decode(rng.random((count, self._space.size), np.float32))
+
+    def ruined(self, genome: Patches, rng: Generator) -> Patches:
+        """Up to three operators keep only their envelopes."""
+        ruin, parts = genome.copy(), rng.choice(_SOUNDS, rng.integers(1, 4), replace=False)
+        ruin[parts] = self.random(1, rng)[0, parts]
+        return ruin
 
     def _share_out(self, kernel: Callable[..., None], own: Sequence[NDArray[Any]], mates: Patches) -> None:
         """In more shares than there are cores, so that none is left waiting for long."""

@@ -60,8 +60,7 @@ class Matcher:
         rng = np.random.default_rng([self.settings.seed, saved.evaluations])
         self._hush = not steering.locks  # which may leave no voice loud
         self._tried: set[int] = set()
-        # Children inherit what no gene spells, such as a parent's keyboard scaling.
-        inherited = {index: value for index, value in enumerate(steering.parent) if index not in self.space.searched}
+        inherited = {index: steering.parent[index] for index in self.space.inherited} if steering.parent else {}
         self._held = inherited | dict(steering.locks)
         self.search = Search(self._method(steering, rng), saved.evaluations, saved.seconds)
         self._spelt = not isinstance(self.search.method, Race)  # whose genomes are patches already

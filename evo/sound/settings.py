@@ -15,6 +15,7 @@ PAPER_METHODS = ("ga", "ns-gc", "ns-lc")
 METHODS = ("auto", *PAPER_METHODS, "map-elites", "unguided")
 SPACES = ("full", "paper-3op", "paper-6op")
 LOSSES = ("loudness", "lsd")
+ERROR_SCALE = "0 is identical, 1 as far off as silence"  # of the loudness error
 DESCRIPTORS = {  # the unit, and what the low and the high end sound like
     "centroid": ("Hz", "dark", "bright"),
     "flatness": ("dB", "pure", "noisy"),

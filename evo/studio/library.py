@@ -66,10 +66,11 @@ class _Sitting:
         self.source, self.ledger, self.job, self.options, self.watcher = source, ledger, job, options, watcher
         self.scratch = ledger.folder / UNFINISHED
         self.unmatched: dict[str, Row] = {}
+        self.present: set[str] = set()
 
     def survey(self, sounds: list[str]) -> Progress:
         """Find which sounds are new, or have changed since they were matched."""
-        finished = self.ledger.finished()
+        finished, self.present = self.ledger.finished(), set(sounds)
         with self.watcher.status_line() as show:
             for number, sound in enumerate(sounds, 1):
                 show(f"Checking {number:,} of {len(sounds):,}")
@@ -129,10 +130,10 @@ class _Sitting:
         return path
 
     def conclude(self) -> Library:
-        """Write the table and the banks afresh, from what the subfolders hold now."""
+        """Write the table and the banks afresh, from what the subfolders hold now, of sounds that are still there."""
         rows, voices = dict(self.unmatched), {}
         for sound, (_, folder) in self.ledger.finished().items():
-            if sound not in rows:
+            if sound in self.present and sound not in rows:
                 try:
                     rows[sound], voices[sound] = table.read_row(sound, folder)
                 except UserError as error:

@@ -15,7 +15,7 @@ from evo.sound import demo, recording
 from evo.sound.export import export
 from evo.sound.match import Match
 from evo.sound.samples import together
-from evo.sound.settings import KIND, Settings, default_limits
+from evo.sound.settings import ERROR_SCALE, KIND, Settings, default_limits
 from evo.sound.target import Target, prepare
 from evo.store import RUN_FILE, Run
 from evo.studio import synths
@@ -44,6 +44,8 @@ def _read_samples(path: Path | None, options: Options, watcher: Watcher) -> Targ
     if not (paths := options.get("also")):
         refuse(options, SAMPLES[1:], "describes the files of --also. Name those, or leave it out.")
         return read_target(path, options, watcher)
+    if not path:
+        raise UserError("Name the first sample before --also, as in 'ecotone match C3.wav --also C4.wav C5.wav'.")
     if len(paths) >= MOST_SAMPLES:
         raise UserError(f"One voice is matched to at most {MOST_SAMPLES} samples. Choose a few that lie far apart.")
     for name, values in given(options, *SAMPLES[1:]).items():
@@ -80,7 +82,7 @@ def _finish(match: Match, limits: Limits, watcher: Watcher) -> None:
             preset = export(match, results, folder)
         write_page(match, results, folder)
     metrics = results.metrics
-    scale = " (0 is identical, 1 as far off as silence)" if match.settings.loss == "loudness" else ""
+    scale = f" ({ERROR_SCALE})" if match.settings.loss == "loudness" else ""
     say(f"Error {results.elites.errors[0]:.3f}{scale}; {search.evaluations:,} tried in {search.seconds:.1f} s")
     say(f"Map coverage {metrics.coverage:.0%}, uniformity {metrics.uniformity:.2f}, QD-score {metrics.qd_score:.1f}")
     host = {".syx": "Dexed", ".dsp": "Faust"}.get(preset.suffix, match.scorer.instrument.name)

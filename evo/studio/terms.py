@@ -31,11 +31,13 @@ def _objection(ledger: Ledger, source: Path, job: Job, options: Options) -> str:
     if not (before := ledger.terms()):
         return ""
     first_source, first = before
-    if first_source.exists() and not first_source.samefile(source):
+    finished = ledger.finished()
+    moved = not finished or any((source / sound).exists() for sound in finished)
+    if not (first_source.samefile(source) if first_source.exists() else moved):
         return f"{ledger.folder} holds the matches of {first_source}. Give another --out."
     now = _terms(job, options) | ({"seed": first["seed"]} if options.get("seed") is None else {})
     changed = {name: value for name, value in first.items() if now.get(name, value) != value}
-    if changed and ledger.finished():
+    if changed and finished:
         were = [_spelt(name, value) for name, value in changed.items() if value is not None] or [f"no --{min(changed)}"]
         return f"{ledger.folder} was matched with {' and '.join(were)}. Use the same to carry on, or another --out."
     return ""

@@ -66,8 +66,8 @@ class Space(Protocol):
     def size(self) -> int: ...
 
     @property
-    def searched(self) -> Sequence[int]:
-        """The parameters that have a gene."""
+    def inherited(self) -> Sequence[int]:
+        """The parameters that children take from a patch that is bred, such as its keyboard scaling."""
 
     def decode(self, genes: NDArray[np.float32]) -> Patches: ...
 

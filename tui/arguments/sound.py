@@ -31,7 +31,11 @@ def match(parser: ArgumentParser) -> None:
         nargs="?",
         help="an audio file, a folder of them, or a run.ecotone to carry on (default: a demo sound)",
     )
-    add("--out", metavar="DIR", help="a new or empty folder, or one to carry on in (default: NAME-match)")
+    add(
+        "--out",
+        metavar="DIR",
+        help="a new or empty folder, or that of the run or library to carry on (default: NAME-match)",
+    )
     add("--cluster", metavar="ADDRESS", help="a Dask scheduler, whose workers will match a folder's sounds")
 
     add = adding(MATCH, parser.add_argument_group("the sound", "Found from the recording unless given.").add_argument)
@@ -40,7 +44,12 @@ def match(parser: ArgumentParser) -> None:
     add("--start", metavar="S", help="where in the file to look for the sound")
     add("--length", metavar="S", help="how much of the file to look at, from --start")
 
-    add = adding(MATCH, parser.add_argument_group("several samples", "One voice for them all.").add_argument)
+    add = adding(
+        MATCH,
+        parser.add_argument_group(
+            "several samples", "One voice for them all. --note, --hold and --velocity are the first one's."
+        ).add_argument,
+    )
     add("--also", nargs="+", action="extend", metavar="FILE", help="other notes or velocities of the same instrument")
     add("--also-notes", metavar="A,B", help="one for each of those (default: found from them)")
     add("--also-velocities", metavar="A,B", help="likewise (default: from their levels, where a note has several)")

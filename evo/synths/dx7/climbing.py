@@ -49,7 +49,7 @@ def _toll(patch: Values, rules: Rules) -> float:
     fixed = 0
     for start in OPERATOR_STARTS:
         fixed += patch[start + FIXED]
-    return 1 + FIXED_TOLL * fixed * rules.pitched
+    return 1 + FIXED_TOLL * fixed * rules.chorus
 
 
 @kernel

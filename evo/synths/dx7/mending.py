@@ -22,7 +22,7 @@ class Rules(NamedTuple):
     nearest: NDArray[np.uint8]  # [parameter, value]: the nearest value that is allowed
     hertz: float  # of the highest key that is played; with 0, no more rules apply
     fades: bool  # voices die away even while they are held
-    pitched: bool  # a fixed frequency may only be too low to hear
+    chorus: bool  # a fixed frequency may only be too low to hear
     tamed: bool  # keyboard scaling is set by rule, and not searched
 
 
@@ -34,11 +34,13 @@ def ratio(patch: Values, start: int) -> float:
 
 @helper
 def _fill_envelope(patch: Values, start: int) -> None:
-    """Take its highest stage to the top, so that OUTPUT LEVEL alone says how strong an operator is."""
-    peak = start + LEVELS
-    for stage in range(peak + 1, peak + 3):
-        peak = stage if patch[stage] > patch[peak] else peak
-    patch[peak] = 99
+    """Take it to the top, so that OUTPUT LEVEL alone says how strong an operator is. The sound hardly changes."""
+    levels = start + LEVELS
+    room = 99 - max(patch[levels], patch[levels + 1], patch[levels + 2], 1)
+    patch[start + OUTPUT] = max(patch[start + OUTPUT] - room, 0)
+    patch[levels] += patch[levels] + patch[levels + 1] + patch[levels + 2] == 0
+    for stage in range(levels, levels + 3):
+        patch[stage] += room * (patch[stage] > 0)
 
 
 @helper
@@ -63,18 +65,17 @@ def mend(patch: Values, rules: Rules) -> None:
         return
     loudest = 0
     for number in range(6):
-        loudest = max(loudest, patch[OPERATOR_STARTS[number] + OUTPUT] * CARRIERS[patch[ALGORITHM], number])
-    for number in range(6):
         start, carrier = OPERATOR_STARTS[number], CARRIERS[patch[ALGORITHM], number]
-        if carrier:
-            patch[start + OUTPUT] += 99 - loudest  # the loss ignores level, but quiet voices are gritty
-            patch[start + LEVELS + 2] *= not rules.fades
+        patch[start + LEVELS + 2] *= not (carrier and rules.fades)
         _fill_envelope(patch, start)
+        loudest = max(loudest, patch[start + OUTPUT] * carrier)
         if not patch[start + FIXED]:
             _keep_under_nyquist(patch, start, carrier, rules)
-        elif rules.pitched:
+        elif rules.chorus:
             patch[start + COARSE] = 0
             patch[start + RIGHT_DEPTH] *= not rules.tamed
+    for number in range(6):  # the loss ignores level, but quiet voices are gritty
+        patch[OPERATOR_STARTS[number] + OUTPUT] += (99 - loudest) * CARRIERS[patch[ALGORITHM], number]
     _allow(patch, rules)  # a lock outranks every rule
 
 

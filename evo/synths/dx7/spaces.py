@@ -41,6 +41,9 @@ class VoiceSpace:
         self._values[[INDEX[name] for name in fixed]] = np.array(list(fixed.values()))[:, None]
         self._values[self.searched] = list(map(_spread, curves.values()))
         self._rules = self.rules({})
+        # Operators change places, and a modulator's way of ending would keep a carrier sounding for ever.
+        own = {*self.searched, *of_operators("EG RATE 4"), *of_operators("EG LEVEL 4")} if traits else self.searched
+        self.inherited = [index for index in range(len(DEFAULTS)) if index not in own]
 
     def _holding(self, held: Mapping[int, int]) -> NDArray[np.uint8]:
         values = self._values.copy()
@@ -57,8 +60,8 @@ class VoiceSpace:
         distances = abs(np.arange(100)[:, None] - np.arange(100)).astype(np.uint8)
         nearest = np.where(allowed[:, None], distances, np.uint8(255)).argmin(axis=2).astype(np.uint8)
         if not traits:
-            return Rules(nearest, hertz=0.0, fades=False, pitched=False, tamed=False)
-        return Rules(nearest, note_hertz(max(traits.keys)), traits.fades, traits.pitched, tamed)
+            return Rules(nearest, hertz=0.0, fades=False, chorus=False, tamed=False)
+        return Rules(nearest, note_hertz(max(traits.keys)), traits.fades, traits.pitched and traits.beats, tamed)
 
     def palette(self, held: Mapping[int, int], partials: Sequence[float]) -> Palette:
         names = {index: re.sub(r"OP. ", "", PARAMETERS[index].name) for index in self.searched if index not in held}

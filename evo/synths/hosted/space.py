@@ -14,6 +14,7 @@ class KnobSpace:
 
     def __init__(self, knobs: Sequence[Knob]) -> None:
         self.searched = [index for index, knob in enumerate(knobs) if knob.low < knob.high]
+        self.inherited = [index for index in range(len(knobs)) if index not in self.searched]
         self.size = len(self.searched)
         self._pinned = np.array([knob.low for knob in knobs], "<u2")
         self._lows = self._pinned[self.searched].astype(np.intp)
