@@ -92,7 +92,7 @@ def test_the_same_command_matches_only_what_is_new_changed_or_removed():
     shutil.rmtree("kit-match/c")
     Path("kit/gone.wav").rename("kit/new.wav")
     assert match("") == 0
-    assert [row["folder"] for row in rows("kit-match")] == ["a/", "b-2/", "c/", "gone/", "new/"]
+    assert [row["folder"] for row in rows("kit-match")] == ["a/", "b-2/", "c/", "new/"]
     assert [name for name, time in sorted(before.items()) if stamps("kit-match")[name] == time] == ["a", "b", "gone"]
     assert len({json.loads(path.read_text())["seed"] for path in Path().glob("*/*/result.json")}) == 1
 

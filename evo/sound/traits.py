@@ -23,7 +23,7 @@ FADED_DB = 30
 USUAL_RELEASE = 200  # dB a second
 VIBRATO, TREMOLO = (3, 10), (2, 20)  # Hz
 LEAST_VIBRATO, LEAST_GLIDE = 5, 25  # cents
-LEAST_TREMOLO, LEAST_BEATS = 0.03, 0.07  # of the loudness
+LEAST_TREMOLO, LEAST_BEATS = 0.1, 0.07  # of the loudness
 TICKETS = 256
 
 

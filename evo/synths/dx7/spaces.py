@@ -108,7 +108,7 @@ def _lfo(traits: Traits) -> dict[str, Curve]:
     return {
         "LFO SPEED": {speed + step for speed in speeds[:1] for step in range(-2, 3)},  # a vibrato's, if it has both
         "LFO DELAY": (0, 0, 70),
-        "LFO WAVE": {TRIANGLE, SINE} if traits.vibrato else (TRIANGLE, SINE),  # sample and hold would not repeat
+        "LFO WAVE": {TRIANGLE, SINE},  # the others click
         **({"LFO PM DEPTH": [min(math.ceil(share * depth), 99) for share in (0.7, 1.5)]} if traits.vibrato else {}),
         **({"LFO AM DEPTH": (0, 99), **_for_operators(6, {"A MOD SENS.": (0, 3)})} if traits.tremolo else {}),
     }
