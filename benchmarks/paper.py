@@ -31,7 +31,7 @@ from evo.synths.choosing import choose
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.synth import DX7
 from evo.synths.engines import synth_of
-from evo.synths.synth import Audio, Note, Patches, Synth
+from evo.synths.synth import Audio, Note, Patches, Synth, Traits
 
 NOTE, SECONDS = Note(60, 80, 3), 4
 AUDIBLE = 0.1  # the peak that an in-domain target must reach, as a share of the synth's full scale
@@ -65,7 +65,7 @@ class Task:
         self.choice = choose("analog" if self.analog else "dx7")
         self.space_name, self.rate = ("full", DAW_RATE) if self.analog else (name, 22050)
         self.synth = synth_of(self.choice.instrument)
-        self.space = self.synth.spaces[self.space_name](NOTE.key, True)
+        self.space = self.synth.spaces[self.space_name](Traits())
 
     def targets(self, domain: str) -> list[Target]:
         """In a fixed order, so that a larger count only adds to them."""

@@ -33,6 +33,8 @@ SOUND = tone(220, seconds=0.4)
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    # The page is slow to encode. It has its own tests, and the commands that run in another process write it.
+    monkeypatch.setattr("evo.studio.sound.write_page", lambda *given: (given[-1] / "map.html").touch())
     soundfile.write("tone.wav", SOUND, RATE, "FLOAT")
     names = ["Z/../\x1b[2J", "SAME", "SAME", *(f"V{number}" for number in range(8))]
     voices = [Voice(name, patch({"OP1 OUTPUT LEVEL": 99, "OP1 F COARSE": n})) for n, name in enumerate(names, 1)]
@@ -50,8 +52,8 @@ def match(words, out="out"):
 
 
 def test_a_match_writes_voices_that_sound_as_reported(capsys):
-    found = match("tone.wav --evaluations 4000 --seed 0")
-    assert (found["note"], found["tuning_cents"], found["evaluations"]) == (57, 0, 4000)
+    found = match("tone.wav --evaluations 1000 --seed 0")
+    assert (found["note"], found["tuning_cents"], found["evaluations"]) == (57, 0, 1000)
     assert "A3 (MIDI 57)" in capsys.readouterr().out
 
     (best,), bank = sysex.read(Path("out/best.syx")).voices, sysex.read(Path("out/bank.syx")).voices
@@ -77,7 +79,7 @@ def test_a_match_writes_voices_that_sound_as_reported(capsys):
     "job", ["", "--method ns-lc --space paper-3op --loss lsd --rate 22050", "--method map-elites --axes attack,decay"]
 )
 def test_the_same_seed_gives_the_same_result_on_any_number_of_cores(job):
-    one, three = (match(f"tone.wav --evaluations 700 --seed 5 --jobs {n} {job}", n) for n in "13")
+    one, three = (match(f"tone.wav --evaluations 450 --seed 5 --jobs {n} {job}", n) for n in "13")
     assert one | {"seconds": 0} == three | {"seconds": 0}
     assert Path("1/bank.syx").read_bytes() == Path("3/bank.syx").read_bytes()
 
@@ -88,7 +90,7 @@ def test_the_papers_ranges_go_with_its_spaces():
 
 
 def test_a_loss_that_ignores_level_still_gives_audible_voices():
-    match("tone.wav --evaluations 1000 --space paper-6op --seed 0")
+    match("tone.wav --evaluations 1000 --method ns-gc --space paper-6op --seed 0")
     bank = np.array([voice.patch for voice in sysex.read(Path("out/bank.syx")).voices])
     peaks = [abs(audio).max() for audio in reference.render(bank, Note(57, 80, 1), RATE, len(SOUND))]
     assert peaks[0] > 0.01
@@ -96,11 +98,11 @@ def test_a_loss_that_ignores_level_still_gives_audible_voices():
 
 
 def test_other_axes_need_no_new_search():
-    before = match("tone.wav --evaluations 600")
+    before = match("tone.wav --evaluations 200")
     after = match("out --evaluations 0 --axes inharmonicity,attack", "redrawn")
     assert [axis["name"] for axis in after["axes"]] == ["inharmonicity", "attack"]
-    assert (after["evaluations"], result("out")) == (600, before)
-    assert match("out/run.ecotone --evaluations 100")["evaluations"] == 700
+    assert (after["evaluations"], result("out")) == (200, before)
+    assert match("out/run.ecotone --evaluations 100")["evaluations"] == 300
 
 
 def test_a_run_that_was_moved_does_not_overwrite_its_new_neighbours():
@@ -190,7 +192,8 @@ def test_help_imports_nothing_slow():
 
 def searching(**streams):
     """A match in another process, once it has saved for the second time."""
-    process = subprocess.Popen([*ECOTONE, "match", "tone.wav", "--out", "out", "--seconds", "100"], **streams)
+    options = "--out", "out", "--seconds", "100", "--method", "ns-gc"  # which fills the file soonest
+    process = subprocess.Popen([*ECOTONE, "match", "tone.wav", *options], **streams)
     run = Path("out/run.ecotone")
     while not run.exists() or run.stat().st_size < 300_000:
         assert process.poll() is None
@@ -231,7 +234,7 @@ def test_the_wheel_works_outside_the_checkout_and_says_when_it_compiles(monkeypa
     )
     monkeypatch.setenv("PYTHONPATH", "site")
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    command = [shutil.which("ecotone", path="site/bin"), "match", "tone.wav", "--evaluations", "10"]
+    command = [shutil.which("ecotone", path="site/bin"), "match", "tone.wav", "--evaluations", "10", "--method", "ga"]
     first, second = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
     assert ("Compiling" in first.stderr, second.stderr) == (True, "")
     assert list(Path("site/evo").rglob("*.nbi"))

@@ -97,6 +97,17 @@ def test_the_same_command_matches_only_what_is_new_changed_or_removed():
     assert len({json.loads(path.read_text())["seed"] for path in Path().glob("*/*/result.json")}) == 1
 
 
+def test_a_library_may_move_but_another_may_not_take_its_place(capsys):
+    kit("a.wav")
+    assert match() == 0
+    Path("kit").rename("moved")
+    assert main(["match", "moved", "--evaluations", "5", "--out", "out"]) == 0
+    shutil.rmtree("moved")
+    kit("z.wav")
+    assert match() == 1
+    assert "holds the matches of" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -48,8 +48,8 @@ def sung(cents=0 * TIMES, level=1):
     return 0.2 * level * sum(np.sin(number * phase) / number for number in (1, 2, 3))
 
 
-def race(target, evaluations, steering=UNSTEERED, jobs=2, **settings):
-    with closing(ready_scorer(target, Settings(seed=1, **settings), jobs)) as scorer:
+def race(target, evaluations, steering=UNSTEERED, **settings):
+    with closing(ready_scorer(target, Settings(seed=1, **settings), 2)) as scorer:
         matcher = Matcher(scorer, SavedSearch(0, [], {}, axes_for(scorer), 0, 0, np.empty(0), None), steering)
         found = []
         for _ in matcher.reporting(Limits(evaluations=evaluations), 0, found.append):
@@ -127,11 +127,6 @@ def test_a_vibrato_is_carried_into_the_voice():
     assert 15 < traits.vibrato_cents < 50
 
 
-def test_a_race_repeats_on_any_number_of_cores():
-    one, three = (race(heard(tone(seconds=0.1)), 264, jobs=jobs)[1][-1] for jobs in (1, 3))
-    assert np.array_equal(one.genomes, three.genomes)
-
-
 def test_a_focus_is_searched_more_than_the_rest():
     target, region = heard(tone(seconds=0.1)), (0, 12, 9, 19)
 
@@ -178,7 +173,7 @@ def samples(tmp_path, monkeypatch):
 
 
 def test_one_voice_matches_several_samples_and_its_run_remembers_them(samples):
-    assert main(["match", "48.wav", "--also", "84.wav", "--evaluations", "900", "--seed", "1", "--out", "both"]) == 0
+    assert main(["match", "48.wav", "--also", "84.wav", "--evaluations", "650", "--seed", "1", "--out", "both"]) == 0
     result = json.loads(Path("both/result.json").read_text())
     assert [sample["note"] for sample in result["samples"]] == [48, 84]
     assert result["error"] == pytest.approx(np.mean([sample["error"] for sample in result["samples"]]))

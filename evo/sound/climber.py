@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 from threading import local
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +29,7 @@ Stage = Sequence[tuple[int, int, int]]
 """For each resolution: the FFT size, the bands, and how many views."""
 
 FIRST_BANDS = 80
+FIRST_HERTZ = 180  # the lowest note whose harmonics 1,024 samples can part
 _PARTIALS, _ATTACKS = RESOLUTIONS
 TRUST = 0.3  # how much of a glimpsed gain is real
 _SEEN = "centroid", "flatness"
@@ -38,16 +39,17 @@ _own = local()
 
 
 def _bench() -> glimpse.Bench:
+    """This thread's."""
     if not hasattr(_own, "bench"):
         _own.bench = glimpse.bench()
-    return glimpse.Bench(*_own.bench)
+    return cast(glimpse.Bench, _own.bench)
 
 
 def _stages(sample: Comparison) -> list[Stage]:
     """From a glance to nearly the whole loss."""
     if sample.lsd:
         return [[(LSD_SIZE, 0, 1)], [(2 * LSD_SIZE, 0, 1)], [(2 * LSD_SIZE, 0, 3)]]
-    size = 1024 << min(max(math.ceil(math.log2(180 / note_hertz(sample.note.key))), 0), 2)  # that parts its harmonics
+    size = 1024 << min(max(math.ceil(math.log2(FIRST_HERTZ / note_hertz(sample.note.key))), 0), 2)
     return [[(size, FIRST_BANDS, 1)], [(1024, FIRST_BANDS, 2), (*_PARTIALS, 1)], [(*_ATTACKS, 4), (*_PARTIALS, 2)]]
 
 
@@ -59,8 +61,10 @@ class VoiceClimber:
         self._rules, self._palette = space.rules(held), space.palette(held, scorer.traits.partials)
         self._outlook = cache(Outlook)
         self._views, self._spans = np.empty(0, glimpse.VIEW), list[tuple[int, int]]()
-        self.offspring(start := self.random(1, rng := np.random.default_rng(0)), rng)  # kernels load off the clock
-        self.climb([Climb(start[0], 1)], start, rng)
+        rng = np.random.default_rng(0)
+        start = self.random(1, rng)
+        self.climb([Climb(start[0], 1)], start, rng)  # so that loading the kernels does not count as searching
+        self.offspring(start, rng)
 
     def _cut(self, sample: Comparison, stage: int) -> list[NDArray[np.void]]:
         traits = self._scorer.traits
@@ -102,7 +106,7 @@ class VoiceClimber:
         return patches.astype(np.uint8), plans["cost"]
 
     def brood(self, parents: Individuals, count: int, mates: Patches, rng: Generator) -> Individuals:
-        self._span(0)
+        """A glimpse is trusted only for how a child differs from its parent."""
         families = parents.genomes.astype(np.int64)[:, None].repeat(1 + count, axis=1)
         guesses = np.empty((*families.shape[:2], 3))
         self._share_out(climbing.brood, (families, guesses, rng.integers(2**31, size=len(parents))), mates)

@@ -1,7 +1,7 @@
 """A voice's error, guessed from a few short frames of its note, one in each vector lane.
 
 Given its levels and phases, a voice can be computed at any moment without those before. That makes a glimpse some
-forty times cheaper than the whole note.
+35 times cheaper than the whole note.
 """
 
 import math
