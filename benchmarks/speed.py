@@ -23,7 +23,7 @@ parser.add_argument("--count", type=int, default=6)
 parser.add_argument("--generations", type=int, default=50)
 options = parser.parse_args()
 
-heading("Sound", "Peer", "One core", "Two cores", "One core, AVX2", "Two cores, AVX2", "Two cores, default settings")
+heading("Sound", "Peer", "One core", "Two cores", "One core, AVX2", "Two cores, AVX2")
 speeds = []
 for sound in sample(options.sounds, options.count, options.pattern):
     budget = "--evaluations", 200 * options.generations, "--seed", 0
@@ -32,11 +32,11 @@ for sound in sample(options.sounds, options.count, options.pattern):
         for environment in ({}, AVX2)
         for jobs in (1, 2)
     ]
-    speeds.append([peer(sound, options.generations)["speed"], *ours, match(sound, *budget, "--jobs", 2)["speed"]])
+    speeds.append([peer(sound, options.generations)["speed"], *ours])
     row(sound.stem, *map(round, speeds[-1]))
 row("Median", *map(round, np.median(speeds, axis=0)))
 
-theirs, one, two, narrow, _, _ = np.transpose(speeds)
+theirs, one, two, narrow, _ = np.transpose(speeds)
 heading("Ratio", "Median", "Lowest", "Target")
 row("One core against the peer", np.median(one / theirs), min(one / theirs), "at least 10")
 row("The same with AVX2", np.median(narrow / theirs), min(narrow / theirs), "")

@@ -24,7 +24,7 @@ from evo.sound.settings import UNSTEERED, Settings, Steering
 from evo.sound.target import prepare
 from evo.sound.traits import traits_of
 from evo.store import Run, SavedSearch
-from evo.synths.dx7 import reference, sysex
+from evo.synths.dx7 import fourier, reference, sysex
 from evo.synths.dx7.voice import INDEX, of_operators
 from evo.synths.synth import Note
 from tui.cli import main
@@ -59,13 +59,13 @@ def race(target, evaluations, steering=UNSTEERED, **settings):
 
 @kernel
 def power_spectra(frames, turns, power):
-    lanes.power_spectra(frames, turns, power)
+    fourier.power_spectra(frames, turns, power)
 
 
 @pytest.mark.parametrize("size", [8, 512, 4096])
 def test_the_transform_in_lanes_is_numpys(size):
     audio = np.random.default_rng(0).standard_normal((size, lanes.LANES), np.float32)
-    (places, turns), frames, power = lanes.transform(size), lanes.aligned(size), lanes.aligned(size // 2)
+    (places, turns), frames, power = fourier.transform(size), lanes.aligned(size), lanes.aligned(size // 2)
     frames[places] = audio
     power_spectra(frames, turns, power)
     assert np.allclose(power[1:], abs(np.fft.rfft(audio, axis=0)[1:-1]) ** 2, rtol=1e-3, atol=1e-2)

@@ -123,11 +123,12 @@ class Race(Method):
         children = self._climber.brood(self._breeders(elites, PARENTS), BROOD, elites.genomes, self.rng)
         cells = self.map.cells(children.descriptors)
         inside = np.flatnonzero(((cells >= self._corners[0]) & (cells <= self._corners[1])).all(axis=1))
-        children, cells = children[inside], cells[inside] @ [1, SIDE]
-        held = np.array(self.map.grid(elites))[cells]
+        children, (across, up) = children[inside], cells[inside].T
+        places = up * SIDE + across
+        held = np.array(self.map.grid(elites))[places]
         worth = np.where(held < 0, -EMPTY * np.median(quality(elites.errors)), quality(held))
         losses = worth - quality(children.errors)
-        best, sighted = winners(cells, losses), set(self.map.shown) <= set(self._climber.sees)
+        best, sighted = winners(places, losses), set(self.map.shown) <= set(self._climber.sees)
         return children.genomes[best[np.argsort(losses[best])[: SCOUTS if sighted else BLIND_SCOUTS]]]
 
     def ask(self) -> Genomes:

@@ -113,17 +113,20 @@ def mel_filters(frequencies: NDArray[np.floating], bands: int) -> Floats:
     return np.array([np.interp(frequencies, edges[band : band + 3], [0, 1, 0]) for band in range(bands)], np.float32)
 
 
+def band_edges(filters: Floats) -> NDArray[np.uint64]:
+    lowest, widths = (filters > 0).argmax(axis=1), (filters > 0).sum(axis=1)
+    return np.column_stack([lowest, lowest + widths]).astype(np.uint64)
+
+
 class MelLoudness:
     """The fourth root of power in mel bands, at the target's overall level."""
 
     def __init__(self, target: Audio, frames: Frames, bands: int) -> None:
         self.frames = frames
         filters = mel_filters(frames.frequencies, bands)
-        lowest, widths = (filters > 0).argmax(axis=1), (filters > 0).sum(axis=1)
-        edges = np.column_stack([lowest, lowest + widths]).astype(np.uint64)
         sound = frames.analyse(target)
         floor = LOUDNESS_FLOOR * float(np.einsum("fk,bk->fb", sound.power, filters).max())
-        self._bank = _Bank(filters, edges, frames.weights, floor, float(sound.energies.sum()))
+        self._bank = _Bank(filters, band_edges(filters), frames.weights, floor, float(sound.energies.sum()))
         self._wanted = self(sound)
 
     def __call__(self, sound: Analysis) -> Floats:

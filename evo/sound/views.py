@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evo.lanes import LANES
 from evo.sound.comparison import Comparison
-from evo.sound.losses import LOUDNESS_FLOOR, LSD_FLOOR, LSD_SIZE, LSD_TOP, mel_filters
+from evo.sound.losses import LOUDNESS_FLOOR, LSD_FLOOR, LSD_SIZE, LSD_TOP, band_edges, mel_filters
 from evo.sound.settings import DAW_RATE
 from evo.sound.spectrogram import ENERGY_BLOCK, Frames
 from evo.sound.tuning import cents, root, tuning_weights
@@ -36,18 +36,16 @@ class Outlook:
         self._gains: Floats
         if sample.lsd:
             bins = np.flatnonzero(hertz <= LSD_TOP)[glimpse.LOWEST_BIN :]
-            self._edges, self._gains = np.column_stack([bins, bins + 1]), np.ones(len(bins), np.float32)
+            self._edges = np.column_stack([bins, bins + 1]).astype(np.uint64)
+            self._gains = np.ones(len(bins), np.float32)
             self._floor = LSD_FLOOR * (size / LSD_SIZE) ** 2
             self._levels = 10 * np.log10(self._power[:, bins] + self._floor)
             self._mass = (self._levels - 10 * math.log10(self._floor)).sum(axis=1)
         else:
             filters = mel_filters(hertz, bands) * (np.arange(len(hertz)) >= glimpse.LOWEST_BIN)
             filters = filters[filters.any(axis=1)]
-            lowest, banded = (filters > 0).argmax(axis=1), np.einsum("fk,bk->fb", self._power, filters)
-            self._edges, self._gains = (
-                np.column_stack([lowest, lowest + (filters > 0).sum(axis=1)]),
-                filters[filters > 0],
-            )
+            self._edges, self._gains = band_edges(filters), filters[filters > 0]
+            banded = np.einsum("fk,bk->fb", self._power, filters)
             self._floor = LOUDNESS_FLOOR * float(banded.max()) + 1e-30
             self._levels = (banded + self._floor) ** 0.25
             self._mass = (self._levels - self._floor**0.25).clip(0).sum(axis=1)

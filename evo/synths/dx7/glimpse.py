@@ -11,23 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import helper, kernel
-from evo.lanes import (
-    LANES,
-    Lanes,
-    absolute,
-    aligned,
-    floats,
-    load,
-    power_spectra,
-    rough_decibels,
-    sqrt,
-    store,
-    transform,
-)
+from evo.lanes import LANES, Lanes, absolute, aligned, floats, load, rough_decibels, sqrt, store
 from evo.synths.dx7 import control
 from evo.synths.dx7.algorithms import DEPTHS, FEEDBACK_GAINS, OUTPUT, ROUTES
 from evo.synths.dx7.batch import AMPLITUDES, INAUDIBLE, SILENT, STEPS, phase_step, phase_steps, wave
 from evo.synths.dx7.control import ALGORITHM, FEEDBACK, Course, Values
+from evo.synths.dx7.fourier import power_spectra, transform
 from evo.synths.dx7.strain import strain
 from evo.synths.dx7.tables import BLOCK, PLUGIN_GAIN
 from evo.synths.synth import Note
