@@ -12,7 +12,6 @@ from evo.names import output_folder
 from evo.page.writing import PAGE, write_page
 from evo.search.loop import Limits
 from evo.sound import demo, recording
-from evo.sound.export import export
 from evo.sound.match import Match
 from evo.sound.samples import together
 from evo.sound.settings import ERROR_SCALE, KIND, Settings, default_limits
@@ -77,6 +76,8 @@ def _finish(match: Match, limits: Limits, watcher: Watcher) -> None:
                     break
                 progress = f"{search.seconds:.1f} s, {search.evaluations:,} tried, {len(match.map.elites())} cells"
                 show(f"{progress}, best error about {match.map.best_error:.3f}. Ctrl-C stops and keeps.")
+        from evo.sound.export import export  # with Matplotlib, for which the search need not wait
+
         results = match.results()
         with _drawing:
             preset = export(match, results, folder)
