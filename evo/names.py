@@ -2,10 +2,16 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Container
 from pathlib import Path
 
 from evo.errors import UserError
+
+
+def in_ascii(text: str) -> str:
+    """Without accents, or any character that a DX7 lacks."""
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
 
 
 def printable(text: str) -> str:

@@ -2,13 +2,12 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from evo.names import file_name
+from evo.names import file_name, in_ascii
 from evo.search.individuals import Individuals
 from evo.sound.figure import draw_map
 from evo.sound.match import Match
@@ -24,7 +23,7 @@ from evo.synths.synth import named
 
 def voice_name(target: str, number: int) -> str:
     """Such as "TRUMPET 01": what the DX7's ten ASCII characters can hold of the target's name."""
-    words = re.findall(r"[A-Z0-9]+", unicodedata.normalize("NFKD", target).encode("ascii", "ignore").decode().upper())
+    words = re.findall(r"[A-Z0-9]+", in_ascii(target).upper())
     return f"{' '.join(words)[:7] or 'MATCH':7} {number:02}"
 
 

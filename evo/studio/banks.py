@@ -3,7 +3,6 @@
 import itertools
 import re
 import shutil
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.names import file_name, printable, unused
+from evo.names import file_name, in_ascii, printable, unused
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import NAME_LENGTH
 from evo.synths.instrument import Instrument
@@ -31,7 +30,7 @@ def _words(sound: str) -> list[str]:
     """With its folder's, if it has only a number."""
     path = PurePosixPath(sound)
     name = f"{path.parent.name} {path.stem}" if path.stem.isdigit() else path.stem
-    return re.findall(r"[A-Za-z0-9#]+", unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode())
+    return re.findall(r"[A-Za-z0-9#]+", in_ascii(name))
 
 
 def _least(word: str) -> int:

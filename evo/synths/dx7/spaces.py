@@ -101,12 +101,11 @@ def _release_rate(decibels_a_second: float) -> int:
 
 
 def _lfo(traits: Traits) -> dict[str, Curve]:
-    speeds = [int(abs(tables.LFO_HERTZ - hertz).argmin()) for hertz in (traits.vibrato, traits.tremolo) if hertz]
-    if not speeds:
+    if not (hertz := traits.vibrato or traits.tremolo):
         return {}
-    depth = traits.vibrato_cents / CENTS_A_STEP
+    speed, depth = int(abs(tables.LFO_HERTZ - hertz).argmin()), traits.vibrato_cents / CENTS_A_STEP
     return {
-        "LFO SPEED": {speed + step for speed in speeds[:1] for step in range(-2, 3)},  # a vibrato's, if it has both
+        "LFO SPEED": set(range(speed - 2, speed + 3)),
         "LFO DELAY": (0, 0, 70),
         "LFO WAVE": {TRIANGLE, SINE},  # the others click
         **({"LFO PM DEPTH": [min(math.ceil(share * depth), 99) for share in (0.7, 1.5)]} if traits.vibrato else {}),
