@@ -53,14 +53,18 @@ def ardour(tracks=("Bass", "Keys"), *, replies_to_sender=False):
     OSC and MIDI clock are switched on, and otherwise as Ardour comes: it listens on 3819 and replies to 8000.
     """
     need("ardour7-lua")
-    # At about one start in ten, two of Ardour's threads speak to JACK at once, and JACK hangs up.
+    # At about one start in ten, two of Ardour's threads speak to JACK at once, and JACK hangs up. Ardour then
+    # ends, lacks ports, or waits for ever.
     for _ in range(6):
-        with _started(tracks, replies_to_sender) as (process, log):
-            ports = subprocess.run(["jack_lsp"], capture_output=True, text=True).stdout.splitlines()
-            if process.poll() is None and {MASTER, *map(midi_input, tracks)} <= set(ports):
+        with _started(tracks, replies_to_sender) as (process, ready, log):
+            if ready and process.poll() is None and {MASTER, *map(midi_input, tracks)} <= _ports():
                 yield process
                 return
     raise AssertionError(log)
+
+
+def _ports():
+    return set(subprocess.run(["jack_lsp"], capture_output=True, text=True, timeout=30).stdout.splitlines())
 
 
 @contextmanager
@@ -72,9 +76,11 @@ def _started(tracks, replies_to_sender):
         environment = os.environ | {key: str(home / folder) for key, folder in folders.items()}
         environment["ARDOUR_TRACKS"] = " ".join(tracks)
         with running("ardour7-lua", HERE / "ardour.lua", env=environment, stdout=log, stderr=log) as process:
-            until(lambda: (home / "project/ready").exists() or process.poll() is not None, 60)
+            ready = (home / "project/ready").exists
+            with suppress(AssertionError):
+                until(lambda: ready() or process.poll() is not None, 25)
             try:
-                yield process, (home / "log").read_text()
+                yield process, ready(), (home / "log").read_text()
             finally:  # JACK waits ten seconds for a client that has gone without a word
                 (home / "project/quit").touch()
                 with suppress(subprocess.TimeoutExpired):
