@@ -22,7 +22,6 @@ from evo.search.individuals import Individuals
 from evo.search.loop import Limits
 from evo.sound.settings import DAW_RATE, Settings, Steering
 from evo.store import SavedSearch
-from evo.synths.dc import block_dc
 from evo.synths.instrument import DX7, Instrument, Plugin
 from evo.synths.synth import Audio, Note, Patches
 
@@ -37,9 +36,9 @@ RELEASE = 1.5  # seconds after the note, in an exported sound
 
 
 def _played(instrument: Instrument, patch: tuple[int, ...], note: Note, samples: int) -> Audio:
-    from evo.synths.engines import synth_of
+    from bridge.audio.sounds import rendered
 
-    return next(synth_of(instrument).play(instrument.patches(patch), note, DAW_RATE, samples))
+    return rendered(instrument, patch, [(0, note)], DAW_RATE, samples)
 
 
 class Job:
@@ -121,8 +120,6 @@ class Job:
         from evo.sound.recording import write_wav
 
         audio = _played(instrument, patch.values, note, round((note.hold + RELEASE) * DAW_RATE))
-        if instrument.plugin:
-            block_dc(audio, DAW_RATE)
         write_wav(path, audio * (0.7 / max(float(np.abs(audio).max()), 1e-3)), DAW_RATE)
         self._send(True)
 

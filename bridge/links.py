@@ -241,8 +241,6 @@ class Links:
         self._stage.melodies.melody(lane)
         loop = self._stage.loop(lane, self._stage.music)
         assert loop
-        notes = [
-            (tick / BEAT, length / BEAT, on[1], on[2]) for tick, on, length in loop.events if isinstance(on, bytes)
-        ]
+        notes = [(tick / BEAT, length / BEAT, key, velocity) for tick, length, key, velocity in loop.notes]
         route = self._stage.max.route(lane) or self._route(lane)
         return await self._daws.write_clip(route, notes, loop.ticks / BEAT, loop.name)

@@ -22,6 +22,8 @@ from evo.melody.tune import FINE, NOTE, Notes, Section, Tune
 from evo.names import printable
 from evo.search.individuals import Individuals
 
+SCALE = BEAT // QUARTER  # the player's ticks to one of a melody's
+
 
 class Performance(NamedTuple):
     notes: Notes  # in FINE ticks
@@ -74,9 +76,8 @@ def perform(chosen: Melody, playing: Playing) -> Performance:
     bars, rounds = math.lcm(frame.bars, len(parse_chords(playing.chords)) or 1), []
     for first in range(0, bars, frame.bars):
         chords = chords_for(playing.chords, frame.bars, first)
-        notes = _performer(chosen.frame, replace(playing, chords=chords, range=chosen.range, gate=chosen.gate)).notes(
-            tree
-        )
+        performer = _performer(chosen.frame, replace(playing, chords=chords, range=chosen.range, gate=chosen.gate))
+        notes = performer.notes(tree)
         notes["onset"] += first * frame.metre.ticks * FINE // QUARTER
         rounds.append(notes)
     return Performance(np.concatenate(rounds), bars, frame)
@@ -89,7 +90,7 @@ def for_player(chosen: Melody, playing: Playing, port: str, channel: int) -> Loo
         Event(onset * BEAT // FINE, bytes([NOTE_ON | channel - 1, pitch, velocity]), length * BEAT // FINE)
         for onset, length, pitch, velocity in notes.tolist()
     )
-    return Loop(chosen.name, bars * frame.metre.ticks * BEAT // QUARTER, events, port)
+    return Loop(chosen.name, bars * frame.metre.ticks * SCALE, events, port)
 
 
 def warm_up(music: Music) -> None:

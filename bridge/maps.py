@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bridge.state import Patch
+from bridge.state import Lane, Patch
 from evo.search.individuals import Individuals
 from evo.search.map import EliteMap
 from evo.sound.settings import KIND, Settings
@@ -130,3 +130,17 @@ class SoundMap:
         across, up = self.map.cells(one.descriptors)[0]
         values, place = tuple(one.genomes[0].tolist()), tuple(one.descriptors[0].tolist())
         return Patch(f"{self.facts['name']} {across},{up}", values, place, self.instrument.key)
+
+
+def map_of(lane: Lane, maps: Mapping[int, SoundMap]) -> SoundMap | None:
+    """On the lane's axes."""
+    if sounds := maps.get(lane.sounds):
+        sounds.map.shown = lane.sound_axes
+    return sounds
+
+
+def patch_of(lane: Lane, maps: Mapping[int, SoundMap]) -> Patch | None:
+    """The one that was chosen, or else its map's best."""
+    if lane.patch or not (sounds := map_of(lane, maps)):
+        return lane.patch
+    return sounds.best if sounds.evaluations else sounds.stand_in

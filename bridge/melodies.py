@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import structs
 
 from bridge import loops
-from bridge.midi.messages import BEAT
 from bridge.state import Melody, Music, Phrase
 from evo.errors import UserError
 from evo.melody.brief import Wishes, laid_out
 from evo.melody.collection import Collection
 from evo.melody.locks import NO_LOCKS, Locks
-from evo.melody.metre import QUARTER, parse_metre
+from evo.melody.metre import parse_metre
 from evo.melody.outline import Branch
 from evo.melody.settings import DEFAULT_BARS, DEFAULT_STYLE
 from evo.melody.tune import Section, Tune
@@ -63,14 +62,13 @@ class Melodies:
         stage, melody = self._stage, self._stage.music.lane(lane).melody
         if not (melody and (loop := stage.loop(lane, stage.music))):
             return None
-        frame, scale = loops.frame_of(melody.frame), BEAT // QUARTER
-        ticks = frame.ticks * scale
+        frame = loops.frame_of(melody.frame)
+        ticks = frame.ticks * loops.SCALE
         start = int(max(stage.player.tick, 0)) % loop.ticks // ticks * ticks
-        notes = [(tick - start, length, on[1]) for tick, on, length in loop.events if isinstance(on, bytes)]
+        notes = tuple((tick - start, length, key) for tick, length, key, _ in loop.notes if 0 <= tick - start < ticks)
         chords = loops.chords_for(stage.chords, frame.bars, start // ticks * frame.bars).split("|")[1:-1]
-        beats = tuple((frame.form.starts * scale).tolist())
-        within = tuple(note for note in notes if 0 <= note[0] < ticks)
-        return Score(within, beats, frame.bars, tuple(map(str.strip, chords)), loops.branches_of(melody))
+        beats = tuple((frame.form.starts * loops.SCALE).tolist())
+        return Score(notes, beats, frame.bars, tuple(map(str.strip, chords)), loops.branches_of(melody))
 
     def composing(self, lane: int) -> bool:
         return self._stage.work.busy(("compose", lane))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.daws.matching import listed
+from bridge.maps import patch_of
 from bridge.state import Patch
 from evo.errors import UserError
 from evo.names import counted
@@ -42,11 +43,7 @@ class Patches:
         self._cursors: dict[int, tuple[float, float]] = {}
 
     def present(self, lane: int) -> Patch | None:
-        if patch := self._stage.music.lane(lane).patch:
-            return patch
-        if not (sounds := self._stage.sounds.shown(lane)):
-            return None
-        return sounds.best if sounds.evaluations else sounds.stand_in
+        return patch_of(self._stage.music.lane(lane), self._stage.sounds.maps)
 
     def patch(self, lane: int) -> Patch:
         if not (patch := self.present(lane)):

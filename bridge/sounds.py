@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bridge.maps import SoundMap
+from bridge.maps import SoundMap, map_of
 from bridge.patches import named
 from bridge.searcher import SearcherEndedError
 from bridge.state import LANES, Music, Patch
@@ -31,10 +31,7 @@ class Sounds:
         self._stage, self.maps = stage, maps
 
     def shown(self, lane: int) -> SoundMap | None:
-        state = self._stage.music.lane(lane)
-        if sounds := self.maps.get(state.sounds):
-            sounds.map.shown = state.sound_axes
-        return sounds
+        return map_of(self._stage.music.lane(lane), self.maps)
 
     def map(self, lane: int, *, filled: bool = True) -> SoundMap:
         if not (sounds := self.shown(lane)):

@@ -46,7 +46,7 @@ from bridge.traffic import Traffic
 from bridge.transport import Transport
 from bridge.work import Work
 from evo.errors import UserError, explained
-from evo.melody.metre import QUARTER, parse_metre
+from evo.melody.metre import parse_metre
 
 HISTORY = 50  # steps
 GESTURE = 1.5  # seconds within which moves of one knob are one step
@@ -160,8 +160,8 @@ class Stage:
     def ticks(self, quantum: Quantum, lanes: Sequence[int] = LANES) -> int:
         """Of the player's. Where several loops change at once, they wait for the longest."""
         frames = [loops.frame_of(melody.frame) for lane in lanes if (melody := self.music.lane(lane).melody)]
-        bar = parse_metre(self.music.metre).ticks * BEAT // QUARTER
-        loop = max((frame.ticks * BEAT // QUARTER for frame in frames), default=bar)
+        bar = parse_metre(self.music.metre).ticks * loops.SCALE
+        loop = max((frame.ticks * loops.SCALE for frame in frames), default=bar)
         return {"now": 1, "beat": BEAT if bar % BEAT == 0 else BEAT // 2, "bar": bar, "loop": loop}[quantum]
 
     def loop(self, lane: int, music: Music) -> Loop | None:

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from bridge.midi import take
 from bridge.midi.file import read_piece
-from bridge.midi.messages import BEAT, MidiSettings
+from bridge.midi.messages import MidiSettings, bar_ticks
 from bridge.midi.player import Player
 from bridge.sets import data_folder
 from evo.errors import UserError
 from evo.jit import on_compile
-from evo.melody.metre import QUARTER
 from evo.names import counted
 from tui.connecting import ending, run_loop, settings, tell
 from tui.console import say_compiling, status_line
@@ -24,7 +23,7 @@ async def _play(options: Namespace, midi: MidiSettings) -> None:
         piece = read_piece(options.file, tempo_changes=midi.sync == "internal" and not options.bpm)
     folder = options.out or data_folder() / "takes"
     folder.mkdir(parents=True, exist_ok=True)
-    bpm, bar = options.bpm or piece.bpm, piece.metre.ticks * BEAT // QUARTER
+    bpm, bar = options.bpm or piece.bpm, bar_ticks(piece.metre.count, piece.metre.unit)
     loop = replace(piece.loop, rounds=options.repeat)
     notices: list[str] = []
     with ending() as end:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from statistics import median_low
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.audio import sounds
-from bridge.audio.cues import Cue, cues, loop_at, notes_of
+from bridge.audio.cues import Cue, cues, loop_at
 from bridge.audio.messages import Part, Patch, Score
 from bridge.midi.messages import BEAT
 from bridge.midi.sequencer import TOO_LATE
@@ -34,6 +34,11 @@ class Recipe(NamedTuple):
     note: Note
     typical: Note  # of its loop. The gain is this note's, so that the loop keeps its accents.
     instrument: Instrument = DX7
+
+
+def typical_note(keys: Iterable[int], longest: float) -> Note:
+    """By which a patch is levelled for a line of notes."""
+    return Note(median_low(keys), USUAL_VELOCITY, min(longest, LONGEST_TRIAL))
 
 
 @lru_cache(maxsize=64)
@@ -121,8 +126,8 @@ class Rehearsal:
     def _typical(self, part: Part, cue: Cue) -> Note:
         loop = loop_at(part, cue.tick)
         assert loop
-        _, keys, _, lengths = zip(*notes_of(loop, 0, loop.ticks), strict=True)
-        return Note(median_low(keys), USUAL_VELOCITY, min(self._seconds(max(lengths)), LONGEST_TRIAL))
+        _, lengths, keys, _ = zip(*loop.notes, strict=True)
+        return typical_note(keys, self._seconds(max(lengths)))
 
     def prepare(self, score: Score, now: float, arrived: Callable[[], None] = lambda: None) -> bool:
         """Make the most pressing note ready, and say whether there was one. `now` is when the next block is heard."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from bridge import loops, marks
 from bridge.archive import Contents
+from bridge.maps import patch_of
 from bridge.midi.messages import BEAT, Loop
 from bridge.state import Melody, Patch
 from evo.errors import UserError
@@ -39,10 +40,7 @@ class Group(NamedTuple):
 
 
 def _patch(contents: Contents, lane: int) -> Patch | None:
-    state = contents.state.music.lane(lane)
-    if not state.patch and (sounds := contents.sounds.get(state.sounds)) and sounds.evaluations:
-        return sounds.best
-    return state.patch
+    return patch_of(contents.state.music.lane(lane), contents.sounds)
 
 
 def _round_and_round(loop: Loop, ticks: int, patch: Patch | None, tick_seconds: float) -> list[Played]:
@@ -51,10 +49,9 @@ def _round_and_round(loop: Loop, ticks: int, patch: Patch | None, tick_seconds: 
             f"that is over {MOST_NOTES:,} notes. Repeat less, or give the loops lengths that fit each other."
         )
     return [
-        Played((origin + tick) * tick_seconds, Note(on[1], on[2], length * tick_seconds), patch)
+        Played((origin + tick) * tick_seconds, Note(key, velocity, length * tick_seconds), patch)
         for origin in range(0, ticks, loop.ticks)
-        for tick, on, length in loop.events
-        if isinstance(on, bytes)
+        for tick, length, key, velocity in loop.notes
     ]
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
-from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
 from bridge.audio import sounds
-from bridge.audio.rehearsal import LONGEST_TRIAL, USUAL_VELOCITY, loudness_gain
+from bridge.audio.rehearsal import LONGEST_TRIAL, loudness_gain, typical_note
 from bridge.bounce.parts import Played
 from evo.synths.instrument import DX7, Instrument
 from evo.synths.synth import Audio, Note
@@ -40,8 +39,9 @@ def _phrases(notes: Sequence[Played], *, together: bool) -> Iterator[list[Played
 
 def pieces(stem: Sequence[Played], instruments: Mapping[str, Instrument]) -> Iterator[Piece]:
     """A plug-in is given phrases, so that it glides and steals voices as in a DAW. The others play note by note."""
-    hold = min(max((played.note.hold for played in stem), default=1), LONGEST_TRIAL)
-    typical = Note(median_low([played.note.key for played in stem] or [60]), USUAL_VELOCITY, hold)
+    if not stem:
+        return
+    typical = typical_note((played.note.key for played in stem), max(played.note.hold for played in stem))
     for patch, notes in groupby(stem, lambda played: played.patch):
         instrument = instruments[patch.synth] if patch else DX7
         for phrase in _phrases(list(notes), together=bool(instrument.plugin and instrument.plugin.format != "Faust")):

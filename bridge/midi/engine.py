@@ -17,7 +17,7 @@ from typing import Any
 from bridge.child import parent
 from bridge.midi.clock import Clock, LinkClock
 from bridge.midi.follower import MidiClock
-from bridge.midi.messages import BEAT, SYSEX, TIMING, Loop, MidiSettings, Status, Timeline
+from bridge.midi.messages import SYSEX, TIMING, Loop, MidiSettings, Status, Timeline, bar_ticks
 from bridge.midi.patchbay import Patchbay
 from bridge.midi.sequencer import CLOCK_LANE, Sequencer
 from bridge.midi.system import ServerGoneError
@@ -86,7 +86,7 @@ class Engine:
         self._open_ports()
 
     def metre(self, metre: tuple[int, int]) -> None:
-        self._metre, self._sequencer.clock.bar = metre, 4 * BEAT * metre[0] // metre[1]
+        self._metre, self._sequencer.clock.bar = metre, bar_ticks(*metre)
 
     def cue(self, loops: Mapping[int, Loop | None], quantum: int) -> None:
         self._sequencer.cue(loops, quantum, now())

@@ -48,6 +48,11 @@ class Loop:
     id: int = field(default_factory=itertools.count(1).__next__, compare=False)  # by which the player reports it
 
     @property
+    def notes(self) -> list[tuple[int, int, int, int]]:
+        """The start, length, key and velocity of each."""
+        return [(tick, length, on[1], on[2]) for tick, on, length in self.events if length and isinstance(on, bytes)]
+
+    @property
     def endings(self) -> set[bytes]:
         """All that it could take to silence it."""
         messages = {event.message for event in self.events}
@@ -100,6 +105,10 @@ def ending(message: bytes) -> bytes | None:
     if kind == CONTROL and message[1] in PEDALS:
         return message[:2] + b"\0"
     return message[:1] + b"\0\x40" if kind == PITCH_BEND else None
+
+
+def bar_ticks(count: int, unit: int) -> int:
+    return 4 * BEAT * count // unit
 
 
 def boundary(after: float, quantum: int) -> int:

@@ -13,7 +13,7 @@ from threading import Lock
 
 from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
-from bridge.midi.messages import BEAT, NOTE_OFF, NOTE_ON, ending
+from bridge.midi.messages import BEAT, NOTE_OFF, NOTE_ON, bar_ticks, ending
 from evo.files import replacing
 
 SAVE_EVERY = 0.25  # seconds
@@ -48,7 +48,7 @@ class Take:
             self._bpm = bpm
             self.add(CONDUCTOR, bytes(MetaMessage("set_tempo", tempo=bpm2tempo(bpm)).bytes()), tick)
         if metre != self._metre:
-            self._metre, bar = metre, 4 * BEAT * metre[0] // metre[1]
+            self._metre, bar = metre, bar_ticks(*metre)
             signature = MetaMessage("time_signature", numerator=metre[0], denominator=metre[1])
             self._lines.append(f"{self._end // bar * bar} {CONDUCTOR} {bytes(signature.bytes()).hex()}\n")
 
