@@ -4,8 +4,20 @@ import pytest
 from hypothesis import settings
 from rig import need
 
+pytest_plugins = ["staging"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+# One worker compiles the sounds' kernels while the other compiles the melodies'.
+# The slow files follow, so that both end together.
+FIRST = "cli melody_cli thesis_fitness melody_trees app play plugin_runs daw_ardour stage hosting max cluster"
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(FIRST.split())}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.hookimpl(wrapper=True)

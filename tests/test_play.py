@@ -24,12 +24,6 @@ DRONE = Loop("drone", 400 * BEAT, (Event(0, b"\x90\x24\x40", 400 * BEAT),))
 TICKING = Loop("ticking", BEAT // 4, (Event(0, b"\x91\x3c\x40", BEAT // 4),))
 
 
-@pytest.fixture(scope="module")
-def server():
-    with jack_server(name := jack_name(), period=256):
-        yield name
-
-
 @pytest.fixture
 def synth(server, monkeypatch, tmp_path):
     """And scale.mid, of two bars at 480 bpm, and drone.mid, which holds a chord and the pedal for a minute."""
