@@ -26,6 +26,7 @@ from evo.synths.instrument import DX7, Instrument, Plugin
 from evo.synths.synth import Audio, Note, Patches
 
 if TYPE_CHECKING:
+    from bridge.archive import Contents
     from evo.melody.brief import Wishes
     from evo.sound.scoring import Scorer
 
@@ -123,13 +124,23 @@ class Job:
         write_wav(path, audio * (0.7 / max(float(np.abs(audio).max()), 1e-3)), DAW_RATE)
         self._send(True)
 
+    def bounce(self, contents: "Contents", take: Path | None, folder: Path) -> None:
+        """Sends the files."""
+        from bridge.bounce import mixing, parts
+
+        groups = [parts.performance(take, contents, None)] if take else parts.kept(contents, None, 1, each_loop=False)
+        self._send(mixing.bounce([*groups], contents.instruments, folder, DAW_RATE, loop=False, tell=self._go_on))
+
+    def _go_on(self, _progress: str) -> None:
+        if self.cancelled:
+            raise UserError("given up")
+
     def choose(self, asked: str | Plugin, preset: Path | None) -> None:
         """Sends lines of progress, and then the choice."""
         from evo.synths.choosing import choose
 
         def progress(line: str) -> None:
-            if self.cancelled:
-                raise UserError("given up")
+            self._go_on(line)
             self._send(line)
 
         self._send(choose(asked, preset, anywhere=False, progress=progress))

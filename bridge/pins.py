@@ -1,21 +1,11 @@
-"""Patches and loops to come back to, and the files that they leave as."""
+"""Patches and loops to come back to, and the morph between two."""
 
-import asyncio
-import shutil
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from bridge import loops
-from bridge.state import LANES, MOST_PINS, Patch, Pin
+from bridge.state import MOST_PINS, Patch, Pin
 from evo.errors import UserError
-from evo.melody.keys import parse_key
-from evo.melody.midi.writing import write_loop
-from evo.names import unused
-from evo.synths.dx7 import sysex
-from evo.synths.instrument import DX7
-from evo.synths.saving import voice_of, write_json
 from evo.synths.synth import between
 
 if TYPE_CHECKING:
@@ -35,14 +25,14 @@ class Pins:
             )
         return pins[number]
 
-    def _of_lane(self, lane: int) -> Pin:
+    def of_lane(self, lane: int) -> Pin:
         return Pin(lane, self._stage.patches.present(lane), self._stage.music.lane(lane).melody)
 
     def _without(self, number: int) -> dict[int, Pin]:
         return {other: pin for other, pin in self._stage.music.pins.items() if other != number}
 
     def pin(self, lane: int, number: int | None = None) -> str:
-        music, pin = self._stage.music, self._of_lane(lane)
+        music, pin = self._stage.music, self.of_lane(lane)
         if not (pin.patch or pin.melody):
             raise UserError(f"lane {lane} has nothing to pin. 'load' a sound, or 'compose'.")
         if not (number := number or min(set(range(1, MOST_PINS + 1)) - set(music.pins), default=None)):
@@ -83,51 +73,3 @@ class Pins:
         self.shares[lane] = share
         name = f"{numbers[0]}>{numbers[1]} {share:.0%}"
         return self._stage.patches.choose(lane, "morph", Patch(name, values, synth=first.key), gliding=True)
-
-    async def save(self) -> str:
-        await self._stage.keeper.save()
-        take = await self._stage.player.export_take()
-        return f"Saved {self._stage.archive.path}" + f" and {take}" * bool(take)
-
-    async def export(self) -> str:
-        music = self._stage.music
-        parts = {f"lane-{lane}": self._of_lane(lane) for lane in LANES}
-        parts |= {f"pin-{number:03}": pin for number, pin in sorted(music.pins.items())}
-        if not any(part.patch or part.melody for part in parts.values()):
-            raise UserError("there is nothing to export. 'load' a sound, or 'compose'.")
-        playing, bpm = loops.playing_of(music, self._stage.chords), self._stage.transport.bpm
-        folder = unused(self._stage.folder, "export")
-        folder.mkdir()
-
-        def write() -> None:
-            for name, part in parts.items():
-                if part.patch:
-                    write_json(self._stage.synths[part.patch.synth], part.patch.values, part.patch.name, folder, name)
-                if part.melody:
-                    notes, bars, frame = loops.perform(part.melody, playing)
-                    write_loop(folder / f"{name}.mid", notes, bars, frame.metre, parse_key(music.key), bpm)
-            pinned = [pin.patch for _, pin in sorted(music.pins.items()) if pin.patch]
-            voices = [voice_of(patch.name, patch.values) for patch in pinned if patch.synth == DX7.key]
-            for start in range(0, len(voices), sysex.BANK_VOICES):
-                unused(folder, "pins", ".syx").write_bytes(sysex.bank(voices[start : start + sysex.BANK_VOICES]))
-
-        try:
-            await asyncio.to_thread(write)
-        except OSError:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        problems = [await self._render(part, folder, name) for name, part in parts.items()]
-        return "\n".join([f"Wrote {folder}", *filter(None, dict.fromkeys(problems))])
-
-    async def _render(self, pin: Pin, folder: Path, name: str) -> str:
-        """The files that only its synth can make, or why they are not there."""
-        stage, patch = self._stage, pin.patch
-        try:
-            if patch:
-                await stage.searcher.result("preset", instrument := stage.synths[patch.synth], patch, folder, name)
-                await stage.searcher.result(
-                    "wave", instrument, patch, stage.patches.note(pin.lane), folder / f"{name}.wav"
-                )
-        except UserError as error:
-            return f"Some patches are there only as JSON: {error}"
-        return ""

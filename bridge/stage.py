@@ -24,6 +24,7 @@ from bridge.config import Changes, Config
 from bridge.controls import Controls, check_controls
 from bridge.daws.daws import Daws, Report
 from bridge.drift import Drift
+from bridge.exports import Exports
 from bridge.hearing import Hearing
 from bridge.keeper import Keeper
 from bridge.keyboard import Keyboard
@@ -105,7 +106,7 @@ class Stage:
         self.transport, self.pins, self.links = Transport(self), Pins(self), Links(self)
         self.keyboard, self.controls, self.reports = Keyboard(self), Controls(self), Reports(self)
         self.hearing, self.pictures, self.drift = Hearing(self, speaker), Pictures(self), Drift(self)
-        self.max = Devices(self)
+        self.exports, self.max = Exports(self), Devices(self)
         self.player.listeners.append(self._hear)
         self.player.on_status = self._player_reported
         self.daws.overhear(self.traffic.packet)

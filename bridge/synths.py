@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 class Synths:
     def __init__(self, stage: "Stage", known: dict[str, Instrument]) -> None:
-        self._stage, self._known = stage, known
+        self._stage, self.known = stage, known
         self._asked: dict[int, Plugin | None] = {}  # by lane; Dexed's own presets can be read only by Dexed
         self.progress = ""  # of getting to know a plug-in
 
     def __getitem__(self, key: str) -> Instrument:
-        return self._known[key]
+        return self.known[key]
 
     async def _take(self, lane: int, label: str, asked: str | Plugin, preset: Path | None) -> str:
         stage, choice = self._stage, None
@@ -38,7 +38,7 @@ class Synths:
         self._asked[lane] = choice.plugin
         if not preset and choice.instrument.key == stage.music.lane(lane).synth:
             return f"Lane {lane} searches {choice.instrument.name} already."
-        instrument = self._known.setdefault(choice.instrument.key, choice.instrument)
+        instrument = self.known.setdefault(choice.instrument.key, choice.instrument)
         stage.archive.put(lambda run: run.add_instrument(instrument))
         start = Patch(preset.stem, choice.start, synth=instrument.key) if preset else None
         await stage.sounds.switch(lane, label, instrument, start)

@@ -116,7 +116,7 @@ def test_a_plug_in_plays_phrases_in_time_and_a_drone_is_faded(tmp_path):
         Played(time, Note(key, 90, 0.3), Patch("", (0, 0), synth="it")) for time, key in ((0.5, 60), (1, 67), (22, 72))
     ]
     group = Group({"lead": lead, "drone": [Played(0, Note(60, 90, 0.1), Patch("", tuple(drone)))]}, 23, 120)
-    mixing.bounce(group, {"it": instrument, "dx7": DX7}, tmp_path, 22050, loop=False, tell=print)
+    mixing.bounce([group], {"it": instrument, "dx7": DX7}, tmp_path, 22050, loop=False, tell=print)
     lead, drone = (soundfile.read(tmp_path / f"{name}.wav")[0] for name in group.stems)
     assert [key_at(lead, second, 22050) for second in (0.5, 1, 22)] == [60, 67, 72]
     assert np.argmax(abs(lead[:, 0]) > 0.01) == pytest.approx(11025, abs=5)

@@ -15,6 +15,7 @@ from staging import elites, events, patch, pitches
 from evo.errors import UserError
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import INDEX, of_operators
+from tui.cli import main
 
 
 def settled(do):
@@ -153,3 +154,13 @@ def test_pins_export_and_a_full_disk_only_delays_saving(do, monkeypatch):
     do.told("Changes are kept until")
     do.stage.archive._writes.appendleft(lambda run: run._database.execute("PRAGMA max_page_count = 1000000"))
     do.told("All is saved again")
+
+
+def test_a_set_is_bounced_while_it_plays_as_it_would_be_afterwards(do, gear, made, tmp_path):
+    with pytest.raises(UserError, match="nothing has been played"):
+        do("bounce take")
+    assert do("play", "bounce").endswith("bounce: lane-1, lane-2, mix, pin-001, pin-002.")
+    assert main(["bounce", str(made), "--out", str(tmp_path / "closed")]) == 0
+    assert (tmp_path / "bounce/mix.wav").read_bytes() == (tmp_path / "closed/mix.wav").read_bytes()
+    until(lambda: gear.notes(0) and gear.notes(1))
+    assert do("stop", "bounce take").endswith("bounce-2: lane-1, lane-2, mix.")

@@ -45,18 +45,11 @@ def run(options: Namespace) -> int:
     folder = output_folder(options.out, path.resolve().parent.name, "bounce")
     with on_compile(say_compiling):
         groups, contents = _groups(path, options)
-    for group in groups:
-        mixing.check(group, options.rate)
     patches = {played.patch for group in groups for stem in group.stems.values() for played in stem}
     plugins.clear((contents.instruments[patch.synth] for patch in patches if patch), options)
     if None in patches:
         say("Notes that have no patch are played on a plain electric piano.")
-    folder.mkdir(parents=True, exist_ok=True)
     with status_line() as show:
-        files = [
-            file
-            for group in groups
-            for file in mixing.bounce(group, contents.instruments, folder, options.rate, loop=options.loop, tell=show)
-        ]
+        files = mixing.bounce(groups, contents.instruments, folder, options.rate, loop=options.loop, tell=show)
     say(f"Wrote {counted(len(files), 'WAV file')} to {folder}: {', '.join(file.stem for file in files)}")
     return 0

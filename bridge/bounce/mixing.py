@@ -1,6 +1,6 @@
 """From a group's notes to its WAV files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -21,7 +21,7 @@ PEAK = 10 ** (-1 / 20)  # which leaves room for peaks between samples
 MOST_FRAMES = ((1 << 32) - 1000) // 6  # that a WAV file can hold
 
 
-def check(group: Group, rate: int) -> None:
+def _check(group: Group, rate: int) -> None:
     if group.seconds > (most := MOST_FRAMES / rate - TAILS[-1]):
         raise UserError(
             f"{group.seconds / 60:.0f} minutes are more than a WAV file holds at this rate: {most // 60:.0f}."
@@ -37,12 +37,11 @@ def _write(path: Path, tape: Tape, frames: int, gain: float, rate: int) -> None:
         raise UserError(f"{path} cannot be written. Free some space.") from None
 
 
-def bounce(
+def _bounce(
     group: Group,
     instruments: Mapping[str, Instrument],
     folder: Path,
     rate: int,
-    *,
     loop: bool,
     tell: Callable[[str], None],
 ) -> list[Path]:
@@ -67,3 +66,18 @@ def bounce(
         for name, tape in tapes.items():
             _write(folder / f"{name}.wav", tape, frames, PEAK / max(peak, 1e-3), rate)
     return [folder / f"{name}.wav" for name in names]
+
+
+def bounce(
+    groups: Sequence[Group],
+    instruments: Mapping[str, Instrument],
+    folder: Path,
+    rate: int,
+    *,
+    loop: bool,
+    tell: Callable[[str], None],
+) -> list[Path]:
+    for group in groups:
+        _check(group, rate)
+    folder.mkdir(parents=True, exist_ok=True)
+    return [file for group in groups for file in _bounce(group, instruments, folder, rate, loop, tell)]

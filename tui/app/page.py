@@ -83,6 +83,7 @@ class Page(Screen[None]):
         action("i", "quantum", "Quantise", "Have changes wait for the beat, the bar, the loop's end, or nothing."),
         key("u,ctrl+z", "undo", "Undo"),
         key("ctrl+e", "export", "Export"),
+        key("ctrl+r", "bounce", "Bounce"),
         action("ctrl+o", "app.recent", "Open", "Open a recent set, or another."),
         action("colon", "app.type", "Command", "Type any command."),
         action("q,ctrl+c", "app.quit", "Quit", "All is saved already.", show=True),
