@@ -30,6 +30,16 @@ def test_reapers_first_echo_is_neither_confirmation_nor_failure(monkeypatch):
         assert plugin.voice[:4] == [1, 2, 3, 4]
 
 
+def test_reaper_tells_a_plug_ins_namesakes_apart_by_their_order():
+    knobs = [Knob("Level"), Knob("Wave"), Knob("Level"), Knob("Level")]
+    table = [Parameter("Level", 4), Parameter("Level (3)", 4)]  # its profile ignores the second
+    with Reaper({"Keys": [Plugin("Synth", knobs)]}) as reaper, connected(reaper=reaper.connection()) as daws:
+        report = daws.push(Route("reaper"), table, [1, 2])
+        assert (str(report), [knob.value for knob in knobs]) == ("2 of 2 set", [0.25, 0, 0, 0.5])
+        assert daws.undo(report).whole
+        assert not any(knob.value for knob in knobs)
+
+
 def test_an_empty_reaper_project_answers_every_check():
     with Reaper() as reaper, connected(reaper=reaper.connection()) as daws:
         assert [daws.check(Route("reaper")) for _ in range(2)] == ["REAPER answers"] * 2

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bridge.daws.adapter import Timing, Written
-from bridge.daws.device import Control, Device, Place, Values
+from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.host import Host, Linked
 from bridge.daws.packets import Message, bundled, encoded, is_number
 
@@ -22,7 +22,7 @@ def _marks(message: Message, token: int) -> bool:
     return message.address in _REPLY and message.arguments[:1] == (f"/ecotone/{token}",)
 
 
-def _row(fields: tuple[Any, ...]) -> tuple[Control, float] | None:
+def _reading(fields: tuple[Any, ...]) -> Reading | None:
     match fields:
         case [_, _, int(number), str(name), int(flags), _, low, high, *_, value]:
             if flags & INPUT and all(map(is_number, (low, high, value))):
@@ -32,6 +32,7 @@ def _row(fields: tuple[Any, ...]) -> tuple[Control, float] | None:
 
 class Ardour(Linked, Host):
     product, usual_ports, may_reply_to_sender = "Ardour", (3819, 8000), True
+    keeps_order = True
     cures = "Open a session, and tick Open Sound Control under Preferences > Control Surfaces."
 
     async def _exchange(self, datagrams: Iterable[bytes], *addresses: str) -> list[tuple[Any, ...]]:
@@ -59,11 +60,10 @@ class Ardour(Linked, Host):
             if isinstance(number, int) and isinstance(name, str)
         ]
 
-    async def controls(self, track: Place, device: Place) -> tuple[list[Control], Values]:
+    async def readings(self, track: Place, device: Place) -> list[Reading]:
         address = "/strip/plugin/descriptor"
         described = await self._exchange([encoded(address, track.number, device.number)], address)
-        rows = [row for row in map(_row, described) if row]
-        return [control for control, _ in rows], dict(rows)
+        return list(filter(None, map(_reading, described)))
 
     def lead(self, count: int) -> float:
         return 0.03  # a value takes effect at the next audio period

@@ -51,6 +51,7 @@ class Control:
 
 
 Values = dict[Control, float]
+Reading = tuple[Control, float | None]  # None if the DAW gave no value
 
 
 @dataclass

@@ -2,11 +2,13 @@
 
 import asyncio
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from bridge.daws.adapter import Adapter, Means
-from bridge.daws.device import Control, Device, Place, Values
+from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.matching import listed, pair, pick
 from bridge.daws.osc import Link
 from bridge.daws.route import Connection, Route
@@ -45,6 +47,7 @@ class Host(Adapter):
     """A DAW that tells of any track or device without changing what its user has selected."""
 
     product: ClassVar[str]
+    keeps_order: ClassVar[bool] = False  # it lists a plug-in's parameters as the plug-in does, not as a user chose them
 
     @abstractmethod
     async def greet(self) -> str: ...
@@ -56,7 +59,19 @@ class Host(Adapter):
     async def devices(self, track: Place) -> list[Place]: ...
 
     @abstractmethod
-    async def controls(self, track: Place, device: Place) -> tuple[list[Control], Values]: ...
+    async def readings(self, track: Place, device: Place) -> list[Reading]: ...
+
+    async def _controls(self, track: Place, device: Place) -> tuple[list[Control], Values]:
+        """Where their order tells them apart, namesakes are numbered as a plug-in's own table has them."""
+        controls, values, seen = [], {}, Counter[str]()
+        for control, value in await self.readings(track, device):
+            seen[control.name] += 1
+            if self.keeps_order and seen[control.name] > 1:
+                control = replace(control, name=f"{control.name} ({seen[control.name]})")
+            controls.append(control)
+            if value is not None:
+                values[control] = value
+        return controls, values
 
     async def check(self, route: Route) -> str:
         greeting = await self.greet()
@@ -81,7 +96,7 @@ class Host(Adapter):
 
     async def find(self, route: Route, parameters: Sequence[Parameter], *, exactly: bool = False) -> Device:
         track, chain = await self.candidates(route, exactly=exactly)
-        contents = await asyncio.gather(*(self.controls(track, place) for place in chain))
+        contents = await asyncio.gather(*(self._controls(track, place) for place in chain))
         scores = [len(pair(parameters, controls).controls) for controls, _ in contents]
         best = [index for index, score in enumerate(scores) if score == max(scores)]
         if len(best) > 1:
@@ -91,7 +106,7 @@ class Host(Adapter):
         return Device(Route(self.name, track.name, place.name), controls, values, track, place)
 
     async def read(self, device: Device) -> Values:
-        return (await self.controls(device.track, device.place))[1]
+        return (await self._controls(device.track, device.place))[1]
 
     async def moved(self, device: Device) -> bool:
         tracks, chain = await asyncio.gather(self.tracks(), self.devices(device.track))

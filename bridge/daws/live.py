@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bridge.daws import clips
 from bridge.daws.abletonosc import TICK, ask, exchange
 from bridge.daws.adapter import ClipNote, Means, Timing, Written
-from bridge.daws.device import Control, Device, Place, Values
+from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.host import Host, Linked
 from bridge.daws.packets import encoded, is_number
 from bridge.daws.route import Connection, Route
@@ -43,18 +43,17 @@ class Live(Linked, Host):
         answers = (await exchange(self.link, [encoded(address, track.number)])).every(address, track.number)
         return _places(answers[-1]) if answers else []  # the track may have been deleted
 
-    async def controls(self, track: Place, device: Place) -> tuple[list[Control], Values]:
+    async def readings(self, track: Place, device: Place) -> list[Reading]:
         indexes = track.number, device.number
         replies = await exchange(self.link, [encoded(address, *indexes) for address in _COLUMNS])
         columns = [replies.to(address, *indexes) for address in _COLUMNS]
         if len(set(map(len, columns))) > 1:
             raise replies.failure("/live/device/get/parameters")
-        rows = [
+        return [
             (Control(name, number, low, high, stepped=bool(stepped)), value)
             for number, (name, low, high, stepped, value) in enumerate(zip(*columns, strict=True))
             if isinstance(name, str) and all(map(is_number, (low, high, value)))
         ]
-        return [control for control, _ in rows], dict(rows)
 
     def lead(self, count: int) -> float:
         return 2 * TICK

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from bridge.daws.adapter import ClipNote, Means, Timing, Written
-from bridge.daws.device import Control, Device, Place, Values
+from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.host import Host
 from bridge.daws.matching import listed, pick
 from bridge.daws.packets import is_number
@@ -68,12 +68,9 @@ class Max(Host):
         owner = f"The track of lane {track.name}"
         return track, [pick(route.device, chain, "instrument", owner, exactly=exactly)] if route.device else chain
 
-    async def controls(self, track: Place, device: Place) -> tuple[list[Control], Values]:
+    async def readings(self, track: Place, device: Place) -> list[Reading]:
         rows = _rows(await self._ask(track, "parameters", device.number), 6)
-        found = [
-            (Control(name, int(key), low, high, bool(stepped)), now) for name, key, low, high, stepped, now in rows
-        ]
-        return [control for control, _ in found], dict(found)
+        return [(Control(name, int(key), low, high, bool(stepped)), now) for name, key, low, high, stepped, now in rows]
 
     def lead(self, count: int) -> float:
         return 0.1

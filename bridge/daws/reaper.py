@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bridge.daws.adapter import Timing, Written
-from bridge.daws.device import Control, Device, Place, Values
+from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.host import Host, Linked
 from bridge.daws.osc import LONGEST_WAIT
 from bridge.daws.packets import bundled, encoded, is_number
@@ -33,7 +33,7 @@ def _places(names: Sequence[object]) -> list[Place]:
 
 
 class Reaper(Linked, Host):
-    product, usual_ports = "REAPER", (8000, 9000)
+    product, usual_ports, keeps_order = "REAPER", (8000, 9000), True
     cures = (
         "Start REAPER, and under Preferences > Control/OSC/web add an OSC surface "
         "in the mode Configure device IP+local port, with these ports."
@@ -80,12 +80,12 @@ class Reaper(Linked, Host):
         names = [f"/fx/{number + 1}/name" for number in range(MOST_EFFECTS)]
         return _places(await self._look(_select(track.number), names, [encoded("/device/fx/count", MOST_EFFECTS)]))
 
-    async def controls(self, track: Place, device: Place) -> tuple[list[Control], Values]:
+    async def readings(self, track: Place, device: Place) -> list[Reading]:
         addresses = [f"/fxparam/{number + 1}/{part}" for number in range(MOST_PARAMETERS) for part in ("name", "value")]
         prompt = [encoded("/device/fxparam/count", MOST_PARAMETERS)]
         said = await self._look(_select(track.number, device.number), addresses, prompt)
-        rows = [(Control(name, number), said[2 * number - 1]) for name, number in _places(said[::2])]
-        return [control for control, _ in rows], {control: value for control, value in rows if is_number(value)}
+        names, values = said[::2], [value if is_number(value) else None for value in said[1::2]]
+        return [(Control(name, number), values[number - 1]) for name, number in _places(names)]
 
     async def moved(self, device: Device) -> bool:
         selection = _select(device.track.number, device.place.number)
