@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.daws.osc import Link
+from bridge.daws.osc import OscLink
 from bridge.daws.packets import Message, encoded
 from evo.errors import UserError
 from evo.names import printable
@@ -34,10 +34,10 @@ class Replies:
 
     def failure(self, address: str) -> UserError:
         reason = f" ({self.errors[0]})" if self.errors else ""
-        return UserError(f"Live gave no sound answer to {address}{reason}. Try again, or update AbletonOSC.")
+        return UserError(f"Live gave no usable answer to {address}{reason}. Try again, or update AbletonOSC.")
 
 
-async def exchange(link: Link, messages: Iterable[bytes]) -> Replies:
+async def exchange(link: OscLink, messages: Iterable[bytes]) -> Replies:
     """Never in a bundle, since one refusal would drop all that follows it."""
 
     def marks(message: Message, token: int) -> bool:
@@ -46,5 +46,5 @@ async def exchange(link: Link, messages: Iterable[bytes]) -> Replies:
     return Replies(await link.exchange(messages, lambda token: encoded(_MARKER, token), marks))
 
 
-async def ask(link: Link, address: str, *indexes: int) -> tuple[Any, ...]:
+async def ask(link: OscLink, address: str, *indexes: int) -> tuple[Any, ...]:
     return (await exchange(link, [encoded(address, *indexes)])).to(address, *indexes)

@@ -29,7 +29,7 @@ class Written:
 
 
 @dataclass
-class Means:
+class Shared:
     """What all connections share."""
 
     midi: MidiPorts
@@ -39,11 +39,11 @@ class Means:
 
 class Adapter(ABC):
     settings: ClassVar[tuple[str, ...]]  # the fields of a connection that it heeds
-    apart = "Give each lane a device of its own."
+    clash_advice = "Give each lane a device of its own."  # when two lanes have routes to one
     blind = False  # nothing can be read from it
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        self.name, self.connection, self.midi = name, connection, means.midi
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        self.name, self.connection, self.midi = name, connection, shared.midi
 
     @abstractmethod
     def identity(self, route: Route) -> Hashable:
@@ -56,7 +56,8 @@ class Adapter(ABC):
     async def routes(self) -> list[Route]: ...
 
     @abstractmethod
-    async def find(self, route: Route, parameters: Sequence[Parameter], *, exactly: bool = False) -> Device: ...
+    async def find(self, route: Route, parameters: Sequence[Parameter], *, exactly: bool = False) -> Device:
+        """With `exactly`, a part of a track's or a device's name will not do."""
 
     @abstractmethod
     async def write(self, device: Device, changes: Values, *, title: str, timing: Timing) -> Written:

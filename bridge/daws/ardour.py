@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.daws.adapter import Timing, Written
 from bridge.daws.device import Control, Device, Place, Reading, Values
-from bridge.daws.host import Host, Linked
+from bridge.daws.host import Host, OverOsc
 from bridge.daws.packets import Message, bundled, encoded, is_number
 
 INTEGER, TOGGLE, INPUT = 2, 64, 128  # a parameter's flags
@@ -30,10 +30,10 @@ def _reading(fields: tuple[Any, ...]) -> Reading | None:
     return None
 
 
-class Ardour(Linked, Host):
+class Ardour(OverOsc, Host):
     product, usual_ports, may_reply_to_sender = "Ardour", (3819, 8000), True
     keeps_order = True
-    cures = "Open a session, and tick Open Sound Control under Preferences > Control Surfaces."
+    silence_advice = "Open a session, and tick Open Sound Control under Preferences > Control Surfaces."
 
     async def _exchange(self, datagrams: Iterable[bytes], *addresses: str) -> list[tuple[Any, ...]]:
         replies = await self.link.exchange(datagrams, _marker, _marks)

@@ -12,9 +12,9 @@ from typing import Any
 
 from bridge.daws.adapter import Timing, Written
 from bridge.daws.device import Control, Device, Place, Values
-from bridge.daws.host import Linked
+from bridge.daws.host import OverOsc
 from bridge.daws.matching import pick
-from bridge.daws.osc import LONGEST_WAIT, Link, Talk
+from bridge.daws.osc import LONGEST_WAIT, OscLink, Talk
 from bridge.daws.packets import encoded, is_number
 from bridge.daws.route import Route
 from evo.errors import UserError
@@ -30,9 +30,9 @@ _TOPIC = re.compile(
 
 @dataclass
 class View:
-    """Everything once, and from then on the changes."""
+    """What the extension has said at each address. It tells everything once, and from then on the changes."""
 
-    link: Link
+    link: OscLink
     talk: Talk
     said: dict[str, Any] = field(default_factory=dict)
 
@@ -54,10 +54,11 @@ class View:
 
     def places(self, bank: str) -> list[Place]:
         places: list[Place] = []
-        number = 0
-        while (exists := self.said.get(f"{bank}/{(number := number + 1)}/exists")) is not None:
+        number = 1
+        while (exists := self.said.get(f"{bank}/{number}/exists")) is not None:
             if exists and isinstance(name := self.said.get(f"{bank}/{number}/name"), str):
                 places.append(Place(name, number))
+            number += 1
         return places
 
     async def _select(self, address: str, sign: str, value: object) -> None:
@@ -78,10 +79,10 @@ class View:
         return Route(route.daw, track.name, place.name)
 
 
-class Bitwig(Linked):
-    settings = (*Linked.settings, "resolution")
+class Bitwig(OverOsc):
+    settings = (*OverOsc.settings, "resolution")
     product, usual_ports = "Bitwig", (8000, 9000)
-    cures = (
+    silence_advice = (
         "Start Bitwig, add DrivenByMoss's Open Sound Control under Settings > Controllers with these ports, "
         "and pin no track to it."
     )

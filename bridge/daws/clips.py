@@ -9,7 +9,7 @@ import numpy as np
 from bridge.daws.abletonosc import Replies, ask, exchange
 from bridge.daws.adapter import ClipNote
 from bridge.daws.device import Place
-from bridge.daws.osc import Link
+from bridge.daws.osc import OscLink
 from bridge.daws.packets import encoded, is_number
 from evo.errors import UserError
 from evo.names import counted, printable
@@ -19,7 +19,7 @@ BATCHES_A_TICK = 12
 _HAS_CLIP, _NOTES = "/live/clip_slot/get/has_clip", "/live/clip/get/notes"
 
 
-async def write(link: Link, track: Place, notes: Sequence[ClipNote], beats: float, name: str) -> str:
+async def write(link: OscLink, track: Place, notes: Sequence[ClipNote], beats: float, name: str) -> str:
     if not (0 < beats < math.inf and all(_playable(note, beats) for note in notes)):
         raise UserError("That melody has notes that no clip can hold. Choose another.")
     slot = await _new_clip(link, track, beats)
@@ -47,7 +47,7 @@ def _playable(note: ClipNote, beats: float) -> bool:
     return 0 <= start < beats and 0 < length < math.inf and 0 <= pitch <= 127 and 1 <= velocity <= 127
 
 
-async def _new_clip(link: Link, track: Place, beats: float) -> tuple[int, int]:
+async def _new_clip(link: OscLink, track: Place, beats: float) -> tuple[int, int]:
     label = f'"{printable(track.name)}"'
     if await ask(link, "/live/track/get/has_midi_input", track.number) != (True,):
         raise UserError(f"{label} is no MIDI track. Route the lane to one.")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from bridge.daws.adapter import Adapter, ClipNote, Means
+from bridge.daws.adapter import Adapter, ClipNote, Shared
 from bridge.daws.ardour import Ardour
 from bridge.daws.bitwig import Bitwig
 from bridge.daws.generic import Generic
@@ -36,7 +36,7 @@ KINDS: dict[str, type[Adapter]] = {
 }
 
 
-def _adapter(name: str, connection: Connection, means: Means) -> Adapter:
+def _adapter(name: str, connection: Connection, shared: Shared) -> Adapter:
     table, kind, usual = f"[daws.{printable(name)}]", connection.kind or name, Connection()
     if kind not in KINDS:
         raise UserError(f"{table} is of no known kind. Set its kind to one of: {', '.join(KINDS)}.")
@@ -44,18 +44,18 @@ def _adapter(name: str, connection: Connection, means: Means) -> Adapter:
     for setting in connection.__struct_fields__:
         if setting not in ("kind", *heeded) and getattr(connection, setting) != getattr(usual, setting):
             raise UserError(f"{table} has no use for {setting}. Remove it: kind {kind} takes {', '.join(heeded)}.")
-    return KINDS[kind](name, connection, means)
+    return KINDS[kind](name, connection, shared)
 
 
 class Daws:
     """For one event loop. Nothing is opened until it is used, and whatever fails is tried afresh at the next call."""
 
     def __init__(self, connections: Mapping[str, Connection], midi: MidiPorts) -> None:
-        self._means, self._pusher = Means(midi), Pusher()
+        self._shared, self._pusher = Shared(midi), Pusher()
         every = {kind: Connection() for kind in KINDS if kind != "cc"} | dict(connections)
-        self._adapters = {name: _adapter(name, connection, self._means) for name, connection in every.items()}
+        self._adapters = {name: _adapter(name, connection, self._shared) for name, connection in every.items()}
         self.names = list(self._adapters)
-        self.max_devices = self._means.max_devices
+        self.max_devices = self._shared.max_devices
 
     def _of(self, name: str) -> Adapter:
         if name not in self._adapters:
@@ -115,7 +115,7 @@ class Daws:
         for first, *others in sharers.values():
             if others:
                 lanes = f"{listed([first, *others[:-1]])} and {printable(others[-1])}"
-                return f"Lanes {lanes} would get each other's patches. {self._adapters[routes[first].daw].apart}"
+                return f"Lanes {lanes} would get each other's patches. {self._of(routes[first].daw).clash_advice}"
         return ""
 
     def reads_back(self, route: Route) -> bool:
@@ -126,7 +126,7 @@ class Daws:
         self._pusher.forget()
 
     def overhear(self, listener: Overhear) -> None:
-        self._means.sockets.overhear = listener
+        self._shared.sockets.overhear = listener
 
     def close(self) -> None:
-        self._means.sockets.close()
+        self._shared.sockets.close()

@@ -7,7 +7,7 @@ import socket
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 
-from bridge.daws.adapter import Adapter, Means, Timing, Written
+from bridge.daws.adapter import Adapter, Shared, Timing, Written
 from bridge.daws.device import Control, Device, Values
 from bridge.daws.packets import bundled, encoded
 from bridge.daws.route import Connection, Route
@@ -29,11 +29,11 @@ def slug(name: str) -> str:
 
 class Generic(Adapter):
     settings = ("host", "port", "address", "values", "bundles")
-    apart = "Give each lane its own track name, and put {track} in the connection's address."
+    clash_advice = "Give each lane its own track name, and put {track} in the connection's address."
     blind = True
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         self.port = connection.port or SUPERCOLLIDER_PORT
         self.where = f"{printable(connection.host)}:{self.port}"
         if not _TEMPLATE.fullmatch(connection.address):

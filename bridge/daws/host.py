@@ -1,4 +1,4 @@
-"""What the DAWs that answer over OSC have in common."""
+"""What DAWs have in common: answering over OSC, and listing their tracks and devices."""
 
 import asyncio
 from abc import abstractmethod
@@ -7,33 +7,33 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from bridge.daws.adapter import Adapter, Means
+from bridge.daws.adapter import Adapter, Shared
 from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.matching import listed, pair, pick
-from bridge.daws.osc import Link
+from bridge.daws.osc import OscLink
 from bridge.daws.route import Connection, Route
 from evo.errors import UserError
 from evo.names import printable
 from evo.synths.synth import Parameter
 
 
-class Linked(Adapter):
+class OverOsc(Adapter):
     settings: ClassVar[tuple[str, ...]] = ("host", "port", "reply_port", "timeout")
     product: ClassVar[str]
     usual_ports: ClassVar[tuple[int, int]]  # where it listens, and where it replies
-    cures: ClassVar[str]  # for silence
+    silence_advice: ClassVar[str]
     in_flight: ClassVar[int] = 1  # questions at a time
     may_reply_to_sender: ClassVar[bool] = False
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         ports = connection.port or self.usual_ports[0], connection.reply_port or self.usual_ports[1]
-        self.link = Link(
-            means.sockets,
+        self.link = OscLink(
+            shared.sockets,
             connection.host,
             *ports,
             peer=self.product,
-            cures=self.cures,
+            silence_advice=self.silence_advice,
             patience=connection.timeout,
             turns=asyncio.Semaphore(self.in_flight),
             may_reply_to_sender=self.may_reply_to_sender,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from bridge.daws import clips
 from bridge.daws.abletonosc import TICK, ask, exchange
-from bridge.daws.adapter import ClipNote, Means, Timing, Written
+from bridge.daws.adapter import ClipNote, Shared, Timing, Written
 from bridge.daws.device import Control, Device, Place, Reading, Values
-from bridge.daws.host import Host, Linked
+from bridge.daws.host import Host, OverOsc
 from bridge.daws.packets import encoded, is_number
 from bridge.daws.route import Connection, Route
 from evo.names import printable
@@ -20,15 +20,15 @@ def _places(names: Sequence[object]) -> list[Place]:
     return [Place(name, number) for number, name in enumerate(names) if isinstance(name, str)]
 
 
-class Live(Linked, Host):
+class Live(OverOsc, Host):
     product, usual_ports, in_flight = "Live", (11000, 11001), 8
-    cures = (
+    silence_advice = (
         "Start Live, choose AbletonOSC (of February 2025 or later) as a Control Surface, close any open menu, "
         "and quit other programs that hold its port, such as TouchOSC."
     )
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         self._writing, self._clipping = asyncio.Lock(), asyncio.Lock()
 
     async def greet(self) -> str:

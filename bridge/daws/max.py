@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from bridge.daws.adapter import ClipNote, Means, Timing, Written
+from bridge.daws.adapter import ClipNote, Shared, Timing, Written
 from bridge.daws.device import Control, Device, Place, Reading, Values
 from bridge.daws.host import Host
 from bridge.daws.matching import listed, pick
@@ -28,11 +28,11 @@ def _rows(values: Sequence[Any], width: int) -> list[Sequence[Any]]:
 
 class Max(Host):
     product, settings = "Max for Live", ("timeout",)
-    apart = "Give each lane a device of its own, or take its route away."
+    clash_advice = "Give each lane a device of its own, or take its route away."
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
-        self._devices = means.max_devices
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
+        self._devices = shared.max_devices
         self._free_at: dict[int, float] = {}
 
     def identity(self, route: Route) -> Hashable:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import mido
 
-from bridge.daws.adapter import Adapter, Means, Timing, Written
+from bridge.daws.adapter import Adapter, Shared, Timing, Written
 from bridge.daws.device import Control, Device, Values
 from bridge.daws.matching import listed, plain
 from bridge.daws.route import Connection, Route
@@ -20,11 +20,11 @@ class OverMidi(Adapter):
     """A route's track is the port."""
 
     usual_gap_ms: ClassVar[float]
-    apart = "Give each lane its own port, or a connection with its own channel."
+    clash_advice = "Give each lane its own port, or a connection with its own channel."
     blind = True
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         self.gap = (self.usual_gap_ms if connection.gap_ms is None else connection.gap_ms) / 1000
         self.channel = connection.channel - 1
 
@@ -47,13 +47,13 @@ class Controllers(OverMidi):
     settings = ("controllers", "channel", "gap_ms")
     usual_gap_ms = 1  # as fast as a cable goes
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         table, numbers = f"[daws.{printable(name)}]", list(connection.controllers.values())
         if not numbers:
             raise UserError(f'{table} maps no controllers. Add some, as in controllers = {{ "FEEDBACK" = 20 }}.')
-        if shared := [label for label, number in connection.controllers.items() if numbers.count(number) > 1]:
-            raise UserError(f"{table} has parameters that share a controller: {listed(shared)}. Give each its own.")
+        if doubled := [label for label, number in connection.controllers.items() if numbers.count(number) > 1]:
+            raise UserError(f"{table} has parameters that share a controller: {listed(doubled)}. Give each its own.")
 
     async def check(self, route: Route) -> str:
         return await self.reach(route, counted(len(self.connection.controllers), "controller"))

@@ -25,6 +25,8 @@ class SilenceError(UserError):
 
 @dataclass
 class Talk:
+    """One caller's turn with a peer."""
+
     transport: asyncio.DatagramTransport
     destination: tuple[str, int]
     overhear: Overhear
@@ -47,13 +49,13 @@ class Talk:
 
 
 @dataclass
-class Link:
+class OscLink:
     sockets: Sockets
     host: str
     port: int
     reply_port: int
     peer: str
-    cures: str
+    silence_advice: str
     patience: float
     turns: asyncio.Semaphore
     may_reply_to_sender: bool = False
@@ -108,7 +110,7 @@ class Link:
 
     def silence(self) -> SilenceError:
         where = f"{self.peer} does not answer from {printable(self.host)}:{self.port} to port {self.reply_port}."
-        return SilenceError(f"{where} {self.cures}" + f" {self._taken}" * self._crowded_out)
+        return SilenceError(f"{where} {self.silence_advice}" + f" {self._taken}" * self._crowded_out)
 
     async def exchange(
         self, datagrams: Iterable[bytes], marker: Callable[[int], bytes], marks: Callable[[Message, int], bool]

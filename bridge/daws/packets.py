@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeGuard
 
 from pythonosc.osc_message import OscMessage, ParseError
-from pythonosc.osc_message_builder import OscMessageBuilder
+from pythonosc.osc_message_builder import build_msg
 from pythonosc.parsing.osc_types import write_int
 
 BUNDLE_SIZE = 1400  # one Ethernet frame, so that a busy network loses no fragment
@@ -22,10 +22,7 @@ class Message(NamedTuple):
 
 
 def encoded(address: str, *arguments: str | int | float) -> bytes:
-    builder = OscMessageBuilder(address)
-    for argument in arguments:
-        builder.add_arg(argument)
-    return builder.build().dgram
+    return build_msg(address, list(arguments)).dgram
 
 
 def bundled(messages: Iterable[bytes]) -> Iterator[bytes]:
@@ -40,7 +37,7 @@ def bundled(messages: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def decoded(datagram: bytes, topic: re.Pattern[bytes] | None = None, depth: int = 0) -> Iterator[Message]:
-    """The sound messages whose addresses start with `topic`.
+    """The well-formed messages whose addresses start with `topic`.
 
     Bundles are opened here, since python-osc's reader never returns from a negative size, and refuses Ardour's #reply.
     """

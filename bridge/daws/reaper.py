@@ -11,7 +11,7 @@ from typing import Any
 
 from bridge.daws.adapter import Timing, Written
 from bridge.daws.device import Control, Device, Place, Reading, Values
-from bridge.daws.host import Host, Linked
+from bridge.daws.host import Host, OverOsc
 from bridge.daws.osc import LONGEST_WAIT
 from bridge.daws.packets import bundled, encoded, is_number
 
@@ -32,9 +32,9 @@ def _places(names: Sequence[object]) -> list[Place]:
     return [Place(name, number) for number, name in enumerate(names, 1) if name and isinstance(name, str)]
 
 
-class Reaper(Linked, Host):
+class Reaper(OverOsc, Host):
     product, usual_ports, keeps_order = "REAPER", (8000, 9000), True
-    cures = (
+    silence_advice = (
         "Start REAPER, and under Preferences > Control/OSC/web add an OSC surface "
         "in the mode Configure device IP+local port, with these ports."
     )

@@ -6,7 +6,7 @@ from functools import lru_cache
 import mido
 import numpy as np
 
-from bridge.daws.adapter import Means, Timing, Written
+from bridge.daws.adapter import Shared, Timing, Written
 from bridge.daws.device import Control, Device, Values
 from bridge.daws.matching import listed
 from bridge.daws.midi import BYTE_SECONDS, OverMidi
@@ -34,10 +34,10 @@ def _message(*data: int) -> bytes:
 class Dx7(OverMidi):
     settings = ("channel", "reply_input", "gap_ms", "timeout")
     usual_gap_ms = 10
-    cures = "Check its MIDI channel and the cable back, or remove reply_input: not every model answers."
+    silence_advice = "Check its MIDI channel and the cable back, or remove reply_input: not every model answers."
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
         self.blind = not connection.reply_input
 
     async def _voice(self, port: str) -> Voice:
@@ -45,7 +45,8 @@ class Dx7(OverMidi):
         source = self.connection.reply_input
         contents = sysex.parse(await self.midi.ask(port, request, source, prefix, self.connection.timeout) or b"")
         if not contents.voices or contents.bad_checksums:
-            raise SilenceError(f"No whole voice came back from {self.name} on {printable(source)}. {self.cures}")
+            problem = f"No whole voice came back from {self.name} on {printable(source)}."
+            raise SilenceError(f"{problem} {self.silence_advice}")
         return contents.voices[0]
 
     async def check(self, route: Route) -> str:
@@ -100,15 +101,15 @@ class Dexed(Dx7):
     """
 
     usual_gap_ms = 0
-    apart = (
+    clash_advice = (
         'Every Dexed listens on the one "DX7 In" port, whatever the channel. Push by parameter name through the DAW '
         "instead, as in: route ardour TRACK Dexed."
     )
-    cures = 'In its PARM dialog, set "DX7 In", "DX7 Out" and the channel. It answers from version 0.9.9.'
+    silence_advice = 'In its PARM dialog, set "DX7 In", "DX7 Out" and the channel. It answers from version 0.9.9.'
 
-    def __init__(self, name: str, connection: Connection, means: Means) -> None:
-        super().__init__(name, connection, means)
-        self._unheeded: set[Control] = set()
+    def __init__(self, name: str, connection: Connection, shared: Shared) -> None:
+        super().__init__(name, connection, shared)
+        self._stale_lfo: set[Control] = set()
 
     def identity(self, route: Route) -> Hashable:
         return Dexed
@@ -116,13 +117,13 @@ class Dexed(Dx7):
     async def write(self, device: Device, changes: Values, *, title: str, timing: Timing) -> Written:
         voice = device.values | changes
         differing = {control for control, value in changes.items() if device.values.get(control) != value}
-        self._unheeded |= differing & LFO_SHAPE
+        self._stale_lfo |= differing & LFO_SHAPE
         held_back = differing & {TRANSPOSE} if self.midi.playing else set()
-        waiting = held_back | (self._unheeded if _modulated(voice) else set())
+        waiting = held_back | (self._stale_lfo if _modulated(voice) else set())
         may_cut = not self.midi.playing or (waiting and timing is Timing.ON_THE_BAR)
         if may_cut and len(voice) == len(CONTROLS) and timing is not Timing.GLIDING:
             written = await self.dump(device, voice, title)
-            self._unheeded.clear()
+            self._stale_lfo.clear()
             return written
         written = await self.change(device, {each: changes[each] for each in changes if each not in held_back})
         if names := sorted(control.name for control in waiting):

@@ -67,12 +67,11 @@ class Devices:
     def cue(self, loops: Mapping[int, Loop | None], quantum: int) -> None:
         for lane, loop in loops.items():
             self._cues[lane] = stepped(loop) if loop and loop.port == NO_PORT else Steps(), max(in_steps(quantum), 1)
-        for lane, peer in self.lanes.items():
-            self._conduct(lane, peer)
+        self._update_all()
 
     def rest(self, resting: bool) -> None:
         self._leader.resting = resting and bool(self.lanes)
-        self.cue({}, 1)
+        self._update_all()
 
     def close(self) -> None:
         """They are told nothing, and so play on."""
@@ -111,14 +110,14 @@ class Devices:
         # Against when it last spoke itself, since all fall silent together when Live is busy.
         free = not owner or owner is peer or peer.heard_at - owner.heard_at > QUIET
         peer.heard_at = now
-        self._seat(peer, lane if free else None)
+        self._give_lane(peer, lane if free else None)
         if not self._stage.work.busy("devices"):
             self._stage.work.spawn(self._watch(), "devices")
         if free:
             heard = [other.hello for _, other in sorted(self.lanes.items()) if now - other.heard_at < QUIET]
             if heard[0] is hello:
                 self._leader.follow(hello, heard)
-            self._conduct(lane, peer)
+            self._update(lane, peer)
         if now - peer.shown_at > SHOW_EVERY:
             peer.shown_at = now
             self._show(lane, peer)
@@ -135,7 +134,7 @@ class Devices:
 
     # Coming and going
 
-    def _seat(self, peer: Peer, lane: int | None) -> None:
+    def _give_lane(self, peer: Peer, lane: int | None) -> None:
         before = dict(self.lanes)
         for left in [left for left, other in before.items() if other is peer and left != lane]:
             del self.lanes[left]
@@ -151,7 +150,7 @@ class Devices:
 
     def _drop(self, peer: Peer) -> None:
         del self._peers[peer.token]
-        self._seat(peer, None)
+        self._give_lane(peer, None)
 
     async def _watch(self) -> None:
         while self._peers:
@@ -184,7 +183,12 @@ class Devices:
         reasons = {"muted": lane in self._stage.desk.muted, f"on {port}": port, "stopped": self._leader.resting}
         return next((reason for reason, holds in reasons.items() if holds), "")
 
-    def _conduct(self, lane: int, peer: Peer) -> None:
+    def _update_all(self) -> None:
+        for lane, peer in self.lanes.items():
+            self._update(lane, peer)
+
+    def _update(self, lane: int, peer: Peer) -> None:
+        """Send it its loop if it lacks that, and whether to sound."""
         (steps, quantum), now = self._cues.get(lane, (Steps(), 1)), time.monotonic()
         if steps.id != peer.offered[0] or (steps.id != peer.hello.loop and now - peer.offered[1] > OFFER_EVERY):
             peer.offered = steps.id, now

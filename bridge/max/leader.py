@@ -19,7 +19,7 @@ _MODES = {sum(1 << step for step in set(scale)): mode for mode, (scale, _) in MO
 def _timeline(hello: Hello) -> Timeline:
     """The device stamps its reading, so it does not matter how long that waited to be heard."""
     age = (time.time() * 1000 - hello.stamp) % STAMPS
-    return Timeline(time.perf_counter() - age / 1000 * (age < OLDEST), hello.beats * BEAT, hello.bpm)
+    return Timeline(time.perf_counter() - (age / 1000 if age < OLDEST else 0), hello.beats * BEAT, hello.bpm)
 
 
 class Leader:
