@@ -27,7 +27,7 @@ SETTINGS = tuple(field.name for field in fields(Thesis))
 
 def _barred(notes: Notes, metre: Metre, bars: int | None) -> tuple[Notes, int]:
     """The method knows no bars: its melody is cut at the last bar line, or filled out to it with a rest."""
-    bars = bars or -(-int(notes["length"].sum()) // metre.ticks)
+    bars = bars or metre.bars_for(notes["length"].sum())
     notes = notes[notes["onset"] < bars * metre.ticks]
     notes["length"] = np.minimum(notes["length"], bars * metre.ticks - notes["onset"]) * FINE // QUARTER
     notes["onset"] *= FINE // QUARTER

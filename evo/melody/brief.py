@@ -1,5 +1,6 @@
 """What a musician asks for, and the brief for a search that follows from it once the gaps are filled."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -96,7 +97,7 @@ def laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Sec
     notes = tune.notes.copy()
     start = _start(tune, metre, wishes.bars)
     notes["onset"] -= start
-    whole = int(-((start - tune.sections[-1].end) // metre.ticks))
+    whole = metre.bars_for(tune.sections[-1].end - start)
     bars = wishes.bars or min(max(whole, len(wishes.chords)), MOST_BARS)
     end = bars * metre.ticks
     if start:
@@ -106,7 +107,7 @@ def laid_out(tune: Tune, wishes: Wishes, remarks: list[str]) -> tuple[Notes, Sec
     if left_out := np.sum(notes["onset"] >= end):
         remarks.append(f"Only the first {bars} of the phrase's {whole} bars are varied; {left_out:,} notes come later.")
     notes["length"] = np.minimum(notes["length"], whole * metre.ticks - notes["onset"])
-    rounds = np.arange(-(-bars // whole)).repeat(len(notes))
+    rounds = np.arange(math.ceil(bars / whole)).repeat(len(notes))
     notes = np.resize(notes, len(rounds))
     notes["onset"] += rounds * whole * metre.ticks
     notes = notes[notes["onset"] < end]

@@ -1,14 +1,15 @@
 """Musical time."""
 
+import math
 import re
 from dataclasses import dataclass
 
 from evo.errors import UserError
 
 QUARTER = 24  # ticks: the coarsest grid that holds both thirty-seconds and triplets
-EIGHTH, SIXTEENTH, DOTTED_QUARTER = QUARTER // 2, QUARTER // 4, QUARTER * 3 // 2
+WHOLE, DOTTED_QUARTER, EIGHTH, SIXTEENTH = QUARTER * 4, QUARTER * 3 // 2, QUARTER // 2, QUARTER // 4
 MOST_BARS = 16
-LONGEST_BAR = 16 * QUARTER
+LONGEST_BAR = 4 * WHOLE
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,11 @@ class Metre:
 
     @property
     def ticks(self) -> int:
-        return 4 * QUARTER * self.count // self.unit
+        return WHOLE * self.count // self.unit
+
+    def bars_for(self, ticks: int) -> int:
+        """The fewest that hold so many."""
+        return math.ceil(ticks / self.ticks)
 
     @property
     def playable(self) -> bool:

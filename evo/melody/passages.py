@@ -29,7 +29,7 @@ class Passage:
 def passage_of(tune: Tune, tonic: int | None = None) -> Passage:
     line = line_of(tune.notes, tune.key, tonic or tonic_near(tune.key, tune.notes["pitch"].mean()))
     onsets = line["onset"]
-    whole = Section(0, -(-tune.sections[-1].end // Metre().ticks), Metre())
+    whole = Section(0, Metre().bars_for(tune.sections[-1].end), Metre())
     spans = {section: slice(*onsets.searchsorted([section.start, section.end])) for section in tune.sections}
     playable = [section for section, span in spans.items() if section.metre.playable and span.stop > span.start]
     section = max(playable, key=lambda section: spans[section].stop - spans[section].start, default=whole)

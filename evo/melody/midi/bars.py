@@ -2,7 +2,7 @@
 
 import math
 
-from evo.melody.metre import QUARTER, SIXTEENTH, Metre
+from evo.melody.metre import SIXTEENTH, WHOLE, Metre
 from evo.melody.midi.clock import Clock
 from evo.melody.midi.events import METRE, TICK
 from evo.melody.midi.song import Song
@@ -12,7 +12,7 @@ Changes = list[tuple[int, Metre]]
 """In order, the first at tick 0."""
 
 FINEST = 32  # the shortest unit of a metre that is a whole number of ticks
-GRAIN = 4 * QUARTER // FINEST
+GRAIN = WHOLE // FINEST
 SLIVER = SIXTEENTH  # by which the last note may overhang its bar
 SILENT_BARS = 4  # the most that the end of a clip may add
 
@@ -48,7 +48,7 @@ def _cover(changes: Changes, end: int) -> list[Section]:
     for (start, metre), stop in zip(changes, [*(time for time, _ in changes[1:]), math.inf], strict=True):
         if start >= end:
             break
-        bars = -((start - end) // metre.ticks)
+        bars = metre.bars_for(end - start)
         if start + bars * metre.ticks <= stop:
             return [*sections, Section(start, bars, metre)]
         bars, rest = divmod(int(stop) - start, metre.ticks)

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import kernel
-from evo.melody.metre import EIGHTH, QUARTER
+from evo.melody.metre import EIGHTH, QUARTER, WHOLE
 from evo.melody.midi.clock import Clock, Times
 from evo.melody.midi.events import END, TICK, UNENDED, VALUE, VELOCITY, Events
 
 SPREAD = 2.5  # ticks between the notes of a played chord: under a thirty-second, and 50 ms at 120 bpm
 STEP, DROP = 2, 9  # semitones
-MEMORY = 4 * QUARTER  # for how long a voice that has fallen silent is still expected back
+MEMORY = WHOLE  # for how long a voice that has fallen silent is still expected back
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from evo.errors import UserError
 from evo.melody.keys import Key
-from evo.melody.metre import QUARTER
+from evo.melody.metre import WHOLE
 from evo.melody.midi import bars, feel
 from evo.melody.midi.clock import Clock, longest_lasting
 from evo.melody.midi.events import KEY, TICK
@@ -20,7 +20,7 @@ from evo.melody.settings import MIDI_SUFFIXES
 from evo.melody.tune import Tune
 from evo.names import printable
 
-LONGEST = 20_000  # of 4/4, which is eleven hours at 120 bpm
+MOST_BARS = 20_000  # of 4/4, which is eleven hours at 120 bpm
 MOST_FILES = 50_000
 SIGNATURES = {
     bytes([sharps % 256, minor]): Key.signed(sharps, minor) for sharps in range(-7, 8) for minor in (False, True)
@@ -60,8 +60,8 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
     clock = Clock(song, part.track)
     line = top_voice(part.notes, clock)
     first, last = line.onsets[0], (line.onsets + line.lengths).max() + 1
-    if last > LONGEST * 4 * QUARTER + 1:
-        raise UserError(f"{path} is longer than {LONGEST:,} bars of 4/4. Export a shorter passage.")
+    if last > MOST_BARS * WHOLE + 1:
+        raise UserError(f"{path} is longer than {MOST_BARS:,} bars of 4/4. Export a shorter passage.")
     remarks = ["The file is damaged or cut short, so notes may be missing."] if song.damaged else []
 
     lack, changes = bars.fill_pickup(bars.signatures(song, part.track, clock))
@@ -84,7 +84,7 @@ def read_tune(path: Path, track: str | None = None) -> Tune:
     if estimated := key not in (named, signed):
         doubt = f"which do not fit the file's {signed}" if signed else "as the file gives none"
         remarks.append(f"Estimated the key as {key} from the notes, {doubt}.")
-    sections, swing = bars.sections(changes, notes, end), (round(100 * late), 8 * QUARTER // pair)
+    sections, swing = bars.sections(changes, notes, end), (round(100 * late), 2 * WHOLE // pair)
     return Tune(printable(path.stem), notes, sections, key, bpm, tuple(remarks), *swing, estimated, song.damaged)
 
 

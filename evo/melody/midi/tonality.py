@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.melody.keys import MODES, Key
-from evo.melody.metre import QUARTER
+from evo.melody.metre import WHOLE
 from evo.melody.tune import Notes
 from evo.notes import ROOT
 
@@ -28,10 +28,10 @@ TRUST, TRUST_IN_C, TRUST_OVER_RELATIVE = 0.45, 0.1, 0.15
 FEW = 8  # notes, which say so little that the trust is doubled
 
 
-def fits(notes: Notes) -> NDArray[np.float64]:
+def _fits(notes: Notes) -> NDArray[np.float64]:
     """How well each key fits, by [minor, tonic]: Krumhansl and Schmuckler's correlation, and the outer notes."""
     classes = notes["pitch"] % 12
-    use = np.bincount(classes, notes["length"].clip(max=4 * QUARTER), 12)
+    use = np.bincount(classes, notes["length"].clip(max=WHOLE), 12)
     use -= use.mean()
     fit: NDArray[np.float64] = _PROFILES @ (use / (np.linalg.norm(use) + 1e-9))
     fit[:, classes[0]] += FIRST
@@ -56,7 +56,7 @@ def named_key(name: str, notes: Notes) -> Key | None:
 
 def estimate_key(notes: Notes, signed: Key | None = None) -> Key:
     """The key of a signature if the notes bear it out, and otherwise the one that they fit best."""
-    fit = fits(notes)
+    fit = _fits(notes)
     minor, tonic = divmod(int(fit.argmax()), 12)
     best = Key.on(tonic, bool(minor))
     if not signed:

@@ -5,7 +5,7 @@ from pathlib import Path
 from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
 from evo.melody.keys import Key
-from evo.melody.metre import DOTTED_QUARTER, QUARTER, Metre
+from evo.melody.metre import DOTTED_QUARTER, QUARTER, WHOLE, Metre
 from evo.melody.tune import FINE, Notes
 
 
@@ -20,9 +20,7 @@ def write_loop(path: Path, notes: Notes, bars: int, metre: Metre, key: Key, bpm:
     MIDI knows major and minor only, so a mode gets the signature with its notes, and its own name is in the track's.
     """
     signature = Key.signed(key.sharps, key.minor)
-    click = (
-        DOTTED_QUARTER if set(metre.beats) == {DOTTED_QUARTER} else 4 * QUARTER // metre.unit
-    )  # MIDI clocks are ticks
+    click = DOTTED_QUARTER if set(metre.beats) == {DOTTED_QUARTER} else WHOLE // metre.unit  # a tick is a MIDI clock
     track = MidiTrack(
         [
             MetaMessage("track_name", name=f"{path.stem} ({key})"),

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from evo.melody.metre import WHOLE
 from evo.melody.thesis.fitness import distribution_fitness, zipf_fitness
 from evo.melody.thesis.genomes import Rows, parse, terminals
 from evo.melody.thesis.metrics import from_tonic
-from evo.melody.thesis.settings import WHOLE, Thesis
+from evo.melody.thesis.settings import Thesis
 from evo.melody.thesis.targets import Targets
 from evo.melody.thesis.trees import TreeBreeder
 from evo.melody.thesis.vectors import NoteVectorBreeder

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from evo.errors import UserError
 from evo.melody.keys import MODES
-from evo.melody.metre import LONGEST_BAR, QUARTER
+from evo.melody.metre import LONGEST_BAR, WHOLE
 
 GENOTYPES = ("tree", "vector")
 INITIALISATIONS = ("grow", "full")
@@ -19,7 +19,6 @@ METRICS = (
     *("rhythm", "rhythmic-interval", "rhythmic-bigram", "rhythmic-trigram"),
 )
 
-WHOLE = 4 * QUARTER
 RESOLUTIONS = tuple(parts for parts in range(1, WHOLE + 1) if WHOLE % parts == 0)
 DEEPEST = 8
 DEFAULT_DURATIONS, DEFAULT_RESOLUTION = 4, 16
