@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evo.errors import UserError
 from evo.melody.keys import Key
 from evo.melody.metre import Metre
 from evo.melody.thesis.counts import count_events, zipf
@@ -89,18 +88,15 @@ def test_counts_agree_with_the_peers(rows):
         assert list(counted(notes, metric).values()) == list(theirs.values())
 
 
-@pytest.mark.parametrize(
-    ("counts", "line"),
-    [([], (0, 0)), ([9], (0, 0)), ([3, 3, 3], (0, 1)), ([3, 12, 4, 6], (-1, 1)), ([4, 36, 9], (-2, 1))],
-)
-def test_zipf_known_answers(counts, line):
-    assert zipf(np.array(counts, np.int64)) == pytest.approx(line)
+@pytest.mark.parametrize(("counts", "slope"), [([], 0), ([9], 0), ([3] * 3, 0), ([3, 12, 4, 6], -1), ([4, 36, 9], -2)])
+def test_zipf_known_answers(counts, slope):
+    assert zipf(np.array(counts, np.int64)) == pytest.approx(slope)
 
 
 def test_zipf_is_a_least_squares_line():
     counts = np.array([20, 19, 7, 2, 2, 1])
     logs = np.log(np.arange(1, 7)), np.log(counts)
-    assert zipf(counts) == pytest.approx((np.polyfit(*logs, 1)[0], np.corrcoef(*logs)[0, 1] ** 2))
+    assert zipf(counts) == pytest.approx(np.polyfit(*logs, 1)[0])
 
 
 def test_targets_are_the_same_in_any_key_and_octave():
@@ -130,11 +126,6 @@ def test_targets_are_small_and_survive_json():
 def test_targets_keep_nothing_that_is_one_tunes_alone():
     assert 7 in Targets.learn([tune(melody([72] * 50, 7))]).events["duration"]
     assert 7 not in Targets.learn([*tunes(CROWD, 20), tune(melody([72] * 50, 7))]).events["duration"]
-
-
-def test_no_tunes_are_refused():
-    with pytest.raises(UserError, match="no tunes"):
-        Targets.learn([])
 
 
 @pytest.mark.parametrize("fitness", FITNESSES)

@@ -73,25 +73,22 @@ def count_events(notes: Notes) -> Events:
 
 
 @kernel
-def zipf(counts: Events) -> tuple[float, float]:
-    """The slope and R² of a least-squares line through log count against log rank. Sorts the counts."""
+def zipf(counts: Events) -> float:
+    """The slope of a least-squares line through log count against log rank. Sorts the counts."""
     kinds = len(counts)
-    if kinds < 2:
-        return 0.0, 0.0
     for i in range(1, kinds):  # by insertion, since they are few and mostly 1
         count, rank = counts[i], i
         while rank and counts[rank - 1] < count:
             counts[rank] = counts[rank - 1]
             rank -= 1
         counts[rank] = count
-    if counts[0] == counts[kinds - 1]:
-        return 0.0, 1.0
-    x = y = xx = xy = yy = 0.0
+    if kinds < 2 or counts[0] == counts[kinds - 1]:
+        return 0.0
+    x = y = xx = xy = 0.0
     for i in range(kinds):
         across, up = _LOG[i + 1], _LOG[counts[i]]
-        x, y, xx, xy, yy = x + across, y + up, xx + across * across, xy + across * up, yy + up * up
-    xx, xy, yy = xx - x * x / kinds, xy - x * y / kinds, yy - y * y / kinds
-    return xy / xx, xy * xy / (xx * yy)
+        x, y, xx, xy = x + across, y + up, xx + across * across, xy + across * up
+    return (xy - x * y / kinds) / (xx - x * x / kinds)
 
 
 @kernel
@@ -103,7 +100,7 @@ def slopes(notes: Notes, spans: Indices, metrics: Indices) -> Floats:
         list_events(notes[spans[span, 0] : spans[span, 1]], events, sizes)
         for column, metric in enumerate(metrics):
             kinds = _tally(events[metric, : sizes[metric]], counts, table)
-            found[span, column] = zipf(counts[:kinds])[0]
+            found[span, column] = zipf(counts[:kinds])
     return found
 
 

@@ -61,6 +61,5 @@ class Evolution:
         """End to end from tick 0, with no regard for bars."""
         return parse(genome[None], self._terminals)[0]
 
-    def best(self, count: int | None = 1) -> Individuals:
-        """The fittest holders of the map's cells, best first."""
-        return self.map.elites().best(count)
+    def best(self) -> Individuals:
+        return self.map.elites().best(1)

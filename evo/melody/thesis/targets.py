@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from evo.errors import UserError
 from evo.melody.thesis.counts import count_events, slopes
 from evo.melody.thesis.metrics import Events, from_tonic
 from evo.melody.thesis.settings import DEEPEST, METRICS
@@ -26,8 +25,6 @@ class Targets:
 
     @classmethod
     def learn(cls, tunes: Sequence[Tune]) -> Self:
-        if not tunes:
-            raise UserError("There are no tunes to learn from. Give a MIDI file, or a folder that has some.")
         melodies = [from_tonic(tune.notes, tune.key.tonic, tune.notes["pitch"].mean()) for tune in tunes]
         rows = np.concatenate([count_events(melody) for melody in melodies])
         events, counts = {}, {}
