@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from evo.jit import kernel
-from evo.melody.growth import Soil
+from evo.melody.growth import LoopOdds
 from evo.melody.line import TONIC, Ints
-from evo.melody.operators import OPERATORS, SOW, graft, vary
+from evo.melody.operators import GROW_ALL, OPERATORS, graft, vary
 from evo.melody.tree import COUNT, DEGREE, IDEAL, RAISED, Form, Tree
 
 SLOTS = 6  # notes that a beat has room for, unless a phrase needs more
@@ -38,14 +38,14 @@ def _restore_pitches(tree: Tree, parent: Tree, form: Form, in_bar: int) -> bool:
 
 
 @kernel
-def _breed(children: Tree, parents: Tree, operators: Ints, form: Form, soil: Soil, rng: Generator) -> None:
+def _breed(children: Tree, parents: Tree, operators: Ints, form: Form, odds: LoopOdds, rng: Generator) -> None:
     """The children start as copies of the parents."""
     sources = np.empty((parents.shape[1], 2), np.int64)
     for index in range(len(parents)):
         child, parent = children[index], parents[index]
         for _ in range(8):
-            vary(child, parents[min(index ^ 1, len(parents) - 1)], operators[index], form, sources, soil, rng)
-            if _restore_pitches(child, parent, form, len(soil.rhythm)):
+            vary(child, parents[min(index ^ 1, len(parents) - 1)], operators[index], form, sources, odds, rng)
+            if _restore_pitches(child, parent, form, len(odds.rhythm)):
                 break
             graft(child, parent, form, 0, len(child))
 
@@ -53,12 +53,12 @@ def _breed(children: Tree, parents: Tree, operators: Ints, form: Form, soil: Soi
 @dataclass(frozen=True)
 class TreeBreeder:
     form: Form
-    soil: Soil
+    odds: LoopOdds
     phrase: Tree | None = None  # if given, every lineage starts from it
 
     def _varied(self, parents: Tree, operators: Ints, rng: Generator) -> Tree:
         children = parents.copy()
-        _breed(children, parents, operators, self.form, self.soil, rng)
+        _breed(children, parents, operators, self.form, self.odds, rng)
         return children
 
     def random(self, count: int, rng: Generator) -> Tree:
@@ -69,7 +69,7 @@ class TreeBreeder:
         else:
             trees = np.repeat(self.phrase[None], count, axis=0)
         trees[:, 0, 0, IDEAL] = np.arange(count)
-        return self._varied(trees, np.full(count, SOW), rng) if self.phrase is None else self.offspring(trees, rng)
+        return self._varied(trees, np.full(count, GROW_ALL), rng) if self.phrase is None else self.offspring(trees, rng)
 
     def offspring(self, parents: Tree, rng: Generator) -> Tree:
         return self._varied(parents, rng.choice(OPERATORS, len(parents)), rng)

@@ -14,7 +14,7 @@ from evo.melody.brief import Brief
 from evo.melody.collection import Collection
 from evo.melody.features import AT_HOME, NAMES, WEIGHTS, Surprises, table
 from evo.melody.fitness import Goal, quotes_of, score
-from evo.melody.growth import soil_of
+from evo.melody.growth import loop_odds
 from evo.melody.line import LINE, pulse_of
 from evo.melody.passages import Passage, passage_of
 from evo.melody.performance import Performer
@@ -76,8 +76,8 @@ class Composition:
             phrase=phrase,
             changes=brief.amount * free * rng.uniform([0.2, 0.75], [0.7, 1], (len(aims), 2)),
         )
-        soil = soil_of(idiom.odds(harmony.key.minor), frame.pulse, harmony.welcome, ideals.plans(aims, frame))
-        breeder = TreeBreeder(frame.form, soil, brief.phrase)
+        odds = loop_odds(idiom.odds(harmony.key.minor), frame.pulse, harmony.preference, ideals.plans(aims, frame))
+        breeder = TreeBreeder(frame.form, odds, brief.phrase)
         self._evaluate(breeder.random(1, rng))  # so that no compiling counts as searching
         self.search = Search(Crowding(breeder, self.map, rng, size=len(aims)))
 

@@ -42,8 +42,8 @@ def _runs(line: Line) -> Ints:
             code = kinds = 0
             for note in range(start + 1, start + size):
                 code = mix(code, moves[note])
-                kinds |= 1 << (moves[note] + (moves[note] >> 8) * 5 & 31)
-            kinds &= kinds - 1
+                kinds |= 1 << (moves[note] + (moves[note] >> 8) * 5 & 31)  # a bit for each different move
+            kinds &= kinds - 1  # clears one bit, as does the test below
             codes[count] = code
             count += kinds & (kinds - 1) != 0
     return codes[:count]

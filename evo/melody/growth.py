@@ -13,11 +13,11 @@ from evo.melody.tree import COUNT, DEGREE, LENGTH, OWN, RAISED, SHIFT, TICK, For
 from evo.search.individuals import Floats
 
 
-class Soil(NamedTuple):
+class LoopOdds(NamedTuple):
     """The odds for each choice, laid out for one loop. Those for a step multiply."""
 
     rhythm: Floats  # [beat of a bar, pattern before, pattern]
-    length: Floats
+    length: Floats  # this and the next three have the axes of the style's Odds
     step: Floats
     turn: Floats
     pace: Floats
@@ -26,17 +26,18 @@ class Soil(NamedTuple):
     plans: Floats  # [ideal, node, 2]: how much of its rhythm, and of its notes, a second half takes from the first
 
 
-def soil_of(odds: Odds, pulse: Pulse, welcome: Floats, plans: Floats) -> Soil:
-    """`welcome` is harmony's factor for [beat, off the beat, degree]."""
+def loop_odds(style: Odds, pulse: Pulse, preference: Floats, plans: Floats) -> LoopOdds:
+    """`preference` is harmony's factor for [beat, off the beat, degree]."""
     dotted = np.diff(pulse.starts) // DOTTED_QUARTER
-    rhythm = odds.rhythm[dotted, pulse.roles]
+    rhythm = style.rhythm[dotted, pulse.roles]
     rhythm[dotted == 0, :, 16:TRIPLETS] = rhythm[dotted == 1, :, TRIPLETS:] = 0  # these would not fit the beat
-    usual_step, usual_tone = odds.step.mean(axis=0), odds.tone.mean(axis=0)
-    weights = np.resize(pulse.weight_at[pulse.starts[:-1]].clip(STRONG) - STRONG, len(welcome))
-    tones = (odds.tone / usual_tone)[np.column_stack([weights, np.full(len(weights), BEAT)])]
-    degree = welcome * tones[:, :, np.arange(DEGREES) % 7] * np.sqrt(odds.register)
-    opening = degree[0, 0] * np.sqrt(odds.register)
-    return Soil(rhythm, odds.length, odds.step, odds.turn / usual_step, odds.pace / usual_step, degree, opening, plans)
+    usual_step, usual_tone = style.step.mean(axis=0), style.tone.mean(axis=0)
+    weights = np.resize(pulse.weight_at[pulse.starts[:-1]].clip(STRONG) - STRONG, len(preference))
+    tones = (style.tone / usual_tone)[np.column_stack([weights, np.full(len(weights), BEAT)])]
+    degree = preference * tones[:, :, np.arange(DEGREES) % 7] * np.sqrt(style.register)
+    opening = degree[0, 0] * np.sqrt(style.register)
+    turn, pace = style.turn / usual_step, style.pace / usual_step
+    return LoopOdds(rhythm, style.length, style.step, turn, pace, degree, opening, plans)
 
 
 @helper
@@ -74,10 +75,10 @@ def _resize(tree: Tree, beat: int, count: int) -> None:
 
 
 @kernel
-def grow_rhythm(tree: Tree, form: Form, sources: Ints, soil: Soil, first: int, end: int, rng: Generator) -> None:
+def grow_rhythm(tree: Tree, form: Form, sources: Ints, odds: LoopOdds, first: int, end: int, rng: Generator) -> None:
     """Draw new onsets for the beats from `first` to before `end`, and bring all copies of them up to date."""
     weights = np.empty(PATTERNS)
-    rhythm, in_bar = soil.rhythm, len(soil.rhythm)
+    rhythm, in_bar = odds.rhythm, len(odds.rhythm)
     for beat in range(len(tree)):
         node = sources[beat, 0]
         if node != OWN:
@@ -114,7 +115,7 @@ def grow_notes(
     tree: Tree,
     form: Form,
     sources: Ints,
-    soil: Soil,
+    odds: LoopOdds,
     lengths: tuple[int, int],
     degrees: tuple[int, int],
     rng: Generator,
@@ -132,7 +133,7 @@ def grow_notes(
             tree[beat, slot, LENGTH] = tree[beat - node + form.firsts[node], slot, LENGTH]
         elif form.rhythm_free[beat] and lengths[0] <= next_beat and beat < lengths[1]:
             gap = form.starts[next_beat] + (tree[next_beat, next_slot, TICK] if next_beat < len(tree) else 0) - now
-            tree[beat, slot, LENGTH] = SIXTEENTH * _draw(soil.length[min(gap // SIXTEENTH, GAPS - 1)], rng)
+            tree[beat, slot, LENGTH] = SIXTEENTH * _draw(odds.length[min(gap // SIXTEENTH, GAPS - 1)], rng)
 
         node = sources[beat, 1]
         source = beat - node + form.firsts[node]
@@ -143,19 +144,19 @@ def grow_notes(
         elif form.pitch_free[beat] and degrees[0] <= beat < degrees[1]:
             tree[beat, slot, RAISED] = 0
             if degree < 0:
-                tree[beat, slot, DEGREE] = _draw(soil.opening, rng)
+                tree[beat, slot, DEGREE] = _draw(odds.opening, rng)
             else:
                 goal = tree[next_beat, next_slot, DEGREE] if degrees[1] <= next_beat < len(tree) else -1
                 gap = min((now - onset) // SIXTEENTH, GAPS - 1)
                 for choice in range(STEPS):
                     new = within_degrees(degree + choice - LEAP)
                     weight = (
-                        soil.step[degree % 7, choice] * soil.pace[gap, choice] * soil.degree[beat, min(tick, 1), new]
+                        odds.step[degree % 7, choice] * odds.pace[gap, choice] * odds.degree[beat, min(tick, 1), new]
                     )
-                    weight *= soil.turn[heading, step, choice]
+                    weight *= odds.turn[heading, step, choice]
                     if goal >= 0:
                         onward = min(max(goal - new, -LEAP), LEAP) + LEAP
-                        weight *= soil.step[new % 7, onward] * soil.turn[HEADINGS[step], choice, onward]
+                        weight *= odds.step[new % 7, onward] * odds.turn[HEADINGS[step], choice, onward]
                     weights[choice] = weight
                 tree[beat, slot, DEGREE] = within_degrees(degree + _draw(weights, rng) - LEAP)
         if degree >= 0:

@@ -121,9 +121,9 @@ class Harmony:
         return np.array([np.isin(np.arange(12), chord.classes if chord else range(12)) for chord in chords])
 
     @property
-    def welcome(self) -> Floats:
+    def preference(self) -> Floats:
         """[beat, off the beat, degree]: a factor on the odds of a new note, for being in range and in the chord."""
         wanted, played = (pitches[..., 0] for pitches in self._tables)
         fits = np.take_along_axis(self.in_chord[:, None], wanted[:, 1:] % 12, axis=2)
-        welcome: Floats = np.where(wanted == played, 1, 1e-4) * np.where(fits, 1, [[0.25], [0.8]])
-        return welcome
+        preference: Floats = np.where(wanted == played, 1, 1e-4) * np.where(fits, 1, [[0.25], [0.8]])
+        return preference

@@ -54,7 +54,7 @@ def around(phrase: Floats, ideals: Floats, amount: float, rng: Generator) -> Flo
 
 
 def plans(ideals: Floats, frame: Frame) -> Floats:
-    """For Soil: each ideal's echoes at the distance between a node's halves, less what chance would give."""
+    """For LoopOdds: each ideal's echoes at the distance between a node's halves, less what chance would give."""
     form = frame.form
     rhythm, notes = (ideals[:, [NAMES.index(f"{what}_{lag}") for lag in LAGS]] for what in ("rhythm", "notes"))
     chance = np.where(rhythm > 0, rhythm, 1).min(axis=1, keepdims=True).clip(max=0.9) - 0.02

@@ -106,9 +106,9 @@ class Idiom:
         by_before = _smoothed(counts.sum(axis=1, keepdims=True), pattern)
 
         step = _smoothed(self.step.sum(axis=(0, 1)), 0.4 ** abs(abs(np.arange(STEPS) - LEAP) - 0.9), 1)
-        own, other, turn = int(minor), int(not minor), 2 if minor else -2  # the relative key has the same notes
-        steps = self.step[own] + 0.3 * np.roll(self.step[other], turn, axis=0)
-        tones = self.tone[own] + 0.15 * (self.tone[other] + np.roll(self.tone[other], turn, axis=1))
+        own, other, shift = int(minor), int(not minor), 2 if minor else -2  # the relative key has the same notes
+        steps = self.step[own] + 0.3 * np.roll(self.step[other], shift, axis=0)
+        tones = self.tone[own] + 0.15 * (self.tone[other] + np.roll(self.tone[other], shift, axis=1))
         return Odds(
             rhythm=_smoothed(counts, by_role * by_before / pattern),
             length=_smoothed(self.length, np.eye(GAPS)[0], 0.5),

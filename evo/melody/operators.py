@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evo.jit import helper, kernel
-from evo.melody.growth import Soil, below, grow_notes, grow_rhythm
+from evo.melody.growth import LoopOdds, below, grow_notes, grow_rhythm
 from evo.melody.line import Ints
 from evo.melody.metre import EIGHTH, SIXTEENTH
 from evo.melody.tree import (
@@ -30,8 +30,8 @@ from evo.melody.tree import (
 )
 from evo.search.individuals import Floats
 
-REGROW, NEW_RHYTHM, NEW_PITCHES, NEW_FUNCTION, NUDGE, TRANSPOSE, DISPLACE, ECHO, CLOSE, CROSS, SOW = range(11)
-OPERATORS = np.repeat(np.arange(SOW), [2, 3, 5, 2, 3, 2, 1, 3, 2, 1])  # each as often as it is to be used
+REGROW, NEW_RHYTHM, NEW_PITCHES, NEW_FUNCTION, NUDGE, TRANSPOSE, DISPLACE, ECHO, CLOSE, CROSS, GROW_ALL = range(11)
+OPERATORS = np.repeat(np.arange(GROW_ALL), [2, 3, 5, 2, 3, 2, 1, 3, 2, 1])  # each as often as it is to be used
 _SHIFTS = np.array([-1, -1, -1, 1, 1, -2, 2, 3, -3, 4])
 
 
@@ -152,30 +152,31 @@ def _close(tree: Tree, form: Form, end: int, in_bar: int, rng: Generator) -> tup
 
 
 @kernel
-def vary(tree: Tree, mate: Tree, operator: int, form: Form, sources: Ints, soil: Soil, rng: Generator) -> None:
-    plan = soil.plans[tree[0, 0, IDEAL]]
+def vary(tree: Tree, mate: Tree, operator: int, form: Form, sources: Ints, odds: LoopOdds, rng: Generator) -> None:
+    plan = odds.plans[tree[0, 0, IDEAL]]
     find_sources(tree, form, sources)
-    first, end = (0, len(tree)) if operator == SOW else _choose_subtree(form, sources, rng)
+    first, end = (0, len(tree)) if operator == GROW_ALL else _choose_subtree(form, sources, rng)
     if operator == CROSS:
         graft(tree, mate, form, first, end)
     elif operator == NEW_FUNCTION and len(form.nodes):
         node = form.nodes[int(len(form.nodes) * rng.random() ** 2)]
         _choose_function(tree, form, node, plan, rng)
         first, end = node, node
-    elif operator in (REGROW, SOW):
+    elif operator in (REGROW, GROW_ALL):
         for node in range(first + 1, end):
             _choose_function(tree, form, node, plan, rng)
     elif operator == DISPLACE:
-        _displace(tree, form, first, len(soil.rhythm), rng)
+        _displace(tree, form, first, len(odds.rhythm), rng)
     elif operator == ECHO:
-        _echo(tree, form, first, end, len(soil.rhythm), rng)
+        _echo(tree, form, first, end, len(odds.rhythm), rng)
     elif operator == CLOSE:
-        first, end = _close(tree, form, end, len(soil.rhythm), rng)
+        first, end = _close(tree, form, end, len(odds.rhythm), rng)
     elif operator == NUDGE:
         _shift(tree, form, first, first + 1, 1 + below(tree[first, 0, COUNT], rng), rng)
     elif operator == TRANSPOSE:
         _shift(tree, form, first, end, 0, rng)
     find_sources(tree, form, sources)
-    new_rhythm, new_pitches = operator in (REGROW, NEW_RHYTHM, SOW), operator in (REGROW, NEW_PITCHES, CLOSE, SOW)
-    grow_rhythm(tree, form, sources, soil, first, end if new_rhythm else first, rng)
-    grow_notes(tree, form, sources, soil, (first, end * new_rhythm), (first, end * new_pitches), rng)
+    new_rhythm = operator in (REGROW, NEW_RHYTHM, GROW_ALL)
+    new_pitches = operator in (REGROW, NEW_PITCHES, CLOSE, GROW_ALL)
+    grow_rhythm(tree, form, sources, odds, first, end if new_rhythm else first, rng)
+    grow_notes(tree, form, sources, odds, (first, end * new_rhythm), (first, end * new_pitches), rng)

@@ -17,7 +17,7 @@ UNENDED = -1  # the END of a note that has no note-off
 # A note's KIND is its channel. That of a change of program is PROGRAM + channel.
 CHANNELS, PROGRAM, META = 16, 0xC0, 0x100
 NAME, INSTRUMENT, END_OF_TRACK, TEMPO, METRE, KEY = (META + kind for kind in (0x03, 0x04, 0x2F, 0x51, 0x58, 0x59))
-OWN = META + 0x7F  # for one program alone
+OWN = META + 0x7F  # sequencer-specific: a take keeps its patches there
 
 
 @helper

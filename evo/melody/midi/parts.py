@@ -74,7 +74,7 @@ def parts_of(song: Song) -> list[Part]:
     return parts
 
 
-def _promise(part: Part, span: int) -> float:
+def _likeness(part: Part, span: int) -> float:
     """How much like a melody it is, in a piece whose notes start within `span` of its ticks."""
     ticks, pitches = part.notes[:, TICK], part.notes[:, VALUE]
     spread = np.median(part.notes[:, END] - ticks).clip(0) / 4
@@ -125,4 +125,4 @@ def choose(song: Song, parts: list[Part], track: str | None) -> Part:
     if len(pitched) == 1:
         return pitched[0]
     last = max(int(part.notes[-1, TICK]) for part in pitched)
-    return max(pitched, key=lambda part: _promise(part, 1 + (int(part.notes[-1, TICK]) if song.independent else last)))
+    return max(pitched, key=lambda part: _likeness(part, 1 + (int(part.notes[-1, TICK]) if song.independent else last)))
