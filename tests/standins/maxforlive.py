@@ -80,7 +80,8 @@ class LiveWithMax:
 def live_with_max(port, version=12, grouping=False):
     """Its devices call Ecotone on this port."""
     need("node")
-    options, pipes = {"version": version, "grouping": grouping}, {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with running("node", Path(__file__).with_name("max") / "main.js", json.dumps(options), text=True, **pipes) as node:
+    options = {"version": version, "grouping": grouping}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with running("node", Path(__file__).with_name("max") / "main.js", json.dumps(options), **pipes) as node:
         yield (live := LiveWithMax(node, port))
         live("ticksNow")  # it has not failed since

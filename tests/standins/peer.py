@@ -127,7 +127,7 @@ class Peer:
 
     def _run(self):
         while not self._stop.wait(self.tick):
-            with suppress(BlockingIOError):
+            with suppress(BlockingIOError, ConnectionResetError):  # the latter on Windows, after a reply to nobody
                 while datagram := self.socket.recv(65536):
                     self.largest = max(self.largest, len(datagram))
                     if len(self.queue) < self.buffer:
