@@ -1,10 +1,13 @@
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest import mock
 
 import mido
 import pytest
@@ -24,9 +27,11 @@ def workplace(tmp_path, monkeypatch):
     saved(tmp_path, smf(played(RIFF, 9)), "drums.mid")
 
 
-def grow(words, out="out"):
+def grow(words, out="out", *, picture=False):
+    """The picture is always drawn, but turning it into pixels takes longer than all the rest."""
     quick = [] if words.startswith("./") else ["--evaluations", "5000", "--seed", "1"]
-    assert main(["melody", *words.split(), *quick, "--out", out]) == 0
+    with nullcontext() if picture else mock.patch("evo.melody.figure.save"):
+        assert main(["melody", *words.split(), *quick, "--out", out]) == 0
     return sorted(Path(out).glob("*.mid"))
 
 
@@ -35,7 +40,8 @@ def notes(path):
 
 
 def test_loops_have_their_length_tempo_metre_and_key():
-    paths = grow("--count 12 --bars 3 --metre 7/8 --key F#dorian --bpm 96 --gate 0.5 --swing 60 --range C4-E5")
+    words = "--count 12 --bars 3 --metre 7/8 --key F#dorian --bpm 96 --gate 0.5 --swing 60 --range C4-E5"
+    paths = grow(words, picture=True)
     assert len({str(notes(path)) for path in paths}) == 12
     for path in paths:
         file = mido.MidiFile(path)
@@ -55,12 +61,11 @@ def test_loops_have_their_length_tempo_metre_and_key():
 def test_a_seed_repeats_and_a_run_replays_in_another_key_on_other_axes():
     first, second, replayed = grow("--key C"), grow("--key C", "second"), grow("./out", "replayed")
     assert [*map(Path.read_bytes, first)] == [*map(Path.read_bytes, second)] == [*map(Path.read_bytes, replayed)]
-    for before, after in zip(first, grow("./out --key F# --axes contour,repetition", "moved"), strict=True):
+    moved = grow("./out --key F# --axes contour,repetition", "moved", picture=True)
+    for before, after in zip(first, moved, strict=True):
         assert [pitch + 6 for *_, pitch in notes(before)] == [pitch for *_, pitch in notes(after)]
-    assert [axis["name"] for axis in json.loads(Path("moved/result.json").read_text())["axes"]] == [
-        "contour",
-        "repetition",
-    ]
+    axes = json.loads(Path("moved/result.json").read_text())["axes"]
+    assert [axis["name"] for axis in axes] == ["contour", "repetition"]
 
 
 def test_a_phrase_is_taken_from_the_track_asked_for_and_keeps_its_locks(capsys):
@@ -140,11 +145,11 @@ def test_the_thesis_writes_melodies(words):
         ("--method thesis --swing 60", "--swing"),
         ("riff.mid", "Put --from before it"),
         ("--key F# dorian", "quotes"),
-        (f"{ROOT}/tests/format-1.ecotone", "melody"),
+        (shlex.quote(str(ROOT / "tests/format-1.ecotone")), "melody"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(capsys, words, cause):
-    assert main(["melody", *words.split(), "--out", "out"]) == 1
+    assert main(["melody", *shlex.split(words), "--out", "out"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not Path("out").exists()
@@ -164,7 +169,7 @@ def test_ctrl_c_keeps_what_was_found():
 
 def test_a_run_of_format_1_plays_the_same_notes():
     shutil.copy(ROOT / "tests/format-1-melody.ecotone", "old.ecotone")
-    (path,) = grow("./old.ecotone")
+    (path,) = grow("./old.ecotone", picture=True)
     _, lengths, pitches = zip(*notes(path), strict=True)
     assert lengths == (24, 24, 24, 24, 24, 12, 12, 24, 12, 12)
     assert pitches == (78, 79, 83, 79, 69, 73, 74, 76, 73, 74)

@@ -47,16 +47,7 @@ def test_a_bass_line_lands_on_each_chords_bass_note():
 def test_an_arpeggio_climbs_each_chord():
     notes = [(24 * beat, 24, (60, 64, 67, 72)[beat % 4]) for beat in range(8)]
     played = play(notes, follows="chord", chords="Am G7", range=(48, 80))
-    assert played["pitch"].tolist() == [
-        57,
-        60,
-        64,
-        69,
-        55,
-        59,
-        62,
-        65,
-    ]
+    assert played["pitch"].tolist() == [57, 60, 64, 69, 55, 59, 62, 65]
 
 
 def test_too_many_chords_share_bars_or_are_refused():
