@@ -122,6 +122,8 @@ GROUPS = {
         _lane("dislike", "melodies.dislike", "Go to the next loop, and grow the map away from this one.", costly=True),
         _lane("capture", "keyboard.capture", "Vary the phrase that has just been played in.", _BARS, costly=True),
         _lane("phrase", "melodies.phrase", "Vary the melody of a MIDI file.", replace(FILE, rest=True), costly=True),
+        _lane("octave", "melodies.octave", "Play the lane's loops so many octaves up or down, or with 0 as written.",
+              number("OCTAVES", -3, 3, whole=True)),
         _lane("loop-axes", "melodies.axes", "Show the loops on other axes.", _axes(list(melody.DESCRIPTORS))),
         _lane("clear", "melodies.clear", "Let the lane fall silent, with no loop."),
     ),

@@ -54,7 +54,7 @@ class Exports:
                 if part.patch:
                     write_json(self._stage.synths[part.patch.synth], part.patch.values, part.patch.name, folder, name)
                 if part.melody:
-                    notes, bars, frame = loops.perform(part.melody, playing)
+                    notes, bars, frame = loops.perform(part.melody, playing, music.lane(part.lane).octave)
                     write_loop(folder / f"{name}.mid", notes, bars, frame.metre, parse_key(music.key), bpm)
             pinned = [pin.patch for _, pin in sorted(music.pins.items()) if pin.patch]
             voices = [voice_of(patch.name, patch.values) for patch in pinned if patch.synth == DX7.key]
@@ -89,4 +89,4 @@ class Exports:
         with self._folder("bounce") as folder:
             if not (stems := await stage.searcher.result("bounce", contents, take, folder)):
                 raise UserError("no loop plays, so there is nothing to bounce. 'compose' one.")
-        return f"Wrote {folder}: {', '.join(stem.stem for stem in stems)}."
+        return f"Wrote {folder} at {contents.state.desk.bpm:g} bpm: {', '.join(stem.stem for stem in stems)}."

@@ -13,7 +13,7 @@ from evo.errors import UserError
 from evo.melody.chords import chord_held
 from evo.melody.keys import parse_key
 from evo.melody.metre import MOST_BARS, parse_metre
-from evo.names import unused
+from evo.names import counted, unused
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -30,7 +30,25 @@ class _Played:
     velocity: int
     start: float
     tick: float | None  # in the song, if it was playing
+    bpm: float
     end: float | None = None
+
+    def ticks_until(self, time: float) -> float:
+        return Timeline(self.start, 0, self.bpm).tick_at(time)
+
+    def ticks_before(self, later: "_Played") -> float:
+        """By the song's own count, which knows of every change of tempo, unless it stopped or jumped in between."""
+        timed = self.ticks_until(later.start)
+        if self.tick is None or later.tick is None or abs(later.tick - self.tick - timed) > max(timed / 4, BEAT / 2):
+            return timed
+        return later.tick - self.tick
+
+
+def _bars_for(first: int, last: int, bar: int) -> int:
+    """For notes that start between these ticks. A pickup or a last note may share a bar with the loop's other end."""
+    touched = (last + EARLY) // bar - (first + EARLY) // bar + 1
+    needed = touched - (touched > 2 and last - first < (touched - 1) * bar - EARLY)
+    return min(1 << (needed - 1).bit_length(), MOST_BARS)
 
 
 class Keyboard:
@@ -47,8 +65,9 @@ class Keyboard:
         if before := self._held.pop(pitch, None):
             before.end = heard.time
         if velocity:
-            tick = stage.player.status.timeline.tick_at(heard.time) if stage.player.playing else None
-            self._held[pitch] = _Played(pitch, velocity, heard.time, tick)
+            timeline = stage.player.status.timeline
+            tick = timeline.tick_at(heard.time) if stage.player.playing else None
+            self._held[pitch] = _Played(pitch, velocity, heard.time, tick, timeline.bpm)
             self._played.append(self._held[pitch])
         # Lifting a chord's fingers one by one changes nothing, but lifting the last chord's from this one does.
         if stage.desk.following and (velocity or len(self._held) >= 3) and not stage.work.busy("chord"):
@@ -75,12 +94,12 @@ class Keyboard:
 
     def _last_phrase(self, bars: int | None) -> list[tuple[int, int, _Played]]:
         """Each note's start and end in ticks: of the song if it was playing, or else from the first."""
-        stage, now, bar = self._stage, time.perf_counter(), self._stage.ticks("bar")
-        last = self._played[-1]
-        line = Timeline(last.start, last.tick or 0, stage.transport.bpm)
+        now, bar, last = time.perf_counter(), self._stage.ticks("bar"), self._played[-1]
+        place = last.tick or 0
         spans: list[tuple[int, int, _Played]] = []
         for note in reversed(self._played):
-            start, end = round(line.tick_at(note.start)), round(line.tick_at(note.end or now))
+            place -= note.ticks_before(spans[-1][2]) if spans else 0
+            start, end = round(place), round(place + note.ticks_until(note.end or now))
             too_old = (last.tick or 0) - start >= (bars or MOST_BARS) * bar - EARLY
             if too_old or (not bars and spans and spans[-1][0] - end > REST * bar):
                 break
@@ -93,8 +112,7 @@ class Keyboard:
             raise UserError("nothing has been played in. Send notes to 'Ecotone In', or name a port with 'midi-in'.")
         stage, bar, spans = self._stage, self._stage.ticks("bar"), self._last_phrase(bars)
         if in_time := spans[-1][2].tick is not None:  # it comes round where it was played, over the same chords
-            played = (spans[-1][0] + EARLY) // bar - (spans[0][0] + EARLY) // bar + 1
-            bars = bars or min(1 << (played - 1).bit_length(), MOST_BARS)
+            bars = bars or _bars_for(spans[0][0], spans[-1][0], bar)
             length = bars * bar
             starts = [max((start + EARLY) % length - EARLY, 0) for start, _, _ in spans]
             spans = [
@@ -102,6 +120,7 @@ class Keyboard:
                 for new, (start, end, note) in zip(starts, spans, strict=True)
             ]
         path = await asyncio.to_thread(self._write, spans)
+        stage.notice(f"Captured {counted(len(spans), 'note')}.")
         return await stage.melodies.phrase(lane, path, bars if in_time else None, played_along=True)
 
     def _write(self, spans: list[tuple[int, int, _Played]]) -> Path:
@@ -110,7 +129,7 @@ class Keyboard:
             Take(unused(self._stage.folder / "phrases", "phrase", ".mid")),
             parse_metre(self._stage.music.metre),
         )
-        take.conduct(self._stage.transport.bpm, (metre.count, metre.unit), 0)
+        take.conduct(spans[-1][2].bpm, (metre.count, metre.unit), 0)
         ons = [(start, bytes([NOTE_ON, note.pitch, note.velocity])) for start, _, note in spans]
         for tick, message in sorted(ons + [(end, bytes([NOTE_OFF, note.pitch, 0])) for _, end, note in spans]):
             take.add(1, message, tick)

@@ -70,7 +70,7 @@ def _performer(frame: str, playing: Playing) -> Performer:
     return Performer(frame_of(frame), playing)
 
 
-def perform(chosen: Melody, playing: Playing) -> Performance:
+def perform(chosen: Melody, playing: Playing, octave: int = 0) -> Performance:
     """It goes round until it ends where the chords do, so that all lanes are on the same one."""
     frame, tree = frame_of(chosen.frame), tree_of(chosen)
     bars, rounds = math.lcm(frame.bars, len(parse_chords(playing.chords)) or 1), []
@@ -80,12 +80,15 @@ def perform(chosen: Melody, playing: Playing) -> Performance:
         notes = performer.notes(tree)
         notes["onset"] += first * frame.metre.ticks * FINE // QUARTER
         rounds.append(notes)
-    return Performance(np.concatenate(rounds), bars, frame)
+    notes = np.concatenate(rounds)
+    octaves, classes = np.divmod(notes["pitch"], 12)
+    notes["pitch"] = 12 * np.clip(octaves + octave, 0, (127 - classes) // 12) + classes
+    return Performance(notes, bars, frame)
 
 
 @lru_cache(64)
-def for_player(chosen: Melody, playing: Playing, port: str, channel: int) -> Loop:
-    notes, bars, frame = perform(chosen, playing)
+def for_player(chosen: Melody, playing: Playing, octave: int, port: str, channel: int) -> Loop:
+    notes, bars, frame = perform(chosen, playing, octave)
     events = tuple(
         Event(onset * BEAT // FINE, bytes([NOTE_ON | channel - 1, pitch, velocity]), length * BEAT // FINE)
         for onset, length, pitch, velocity in notes.tolist()

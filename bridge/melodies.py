@@ -170,6 +170,9 @@ class Melodies:
     def amount(self, lane: int, amount: float) -> None:
         self._stage.edit(lane, "amount", gesture=True, amount=amount)
 
+    def octave(self, lane: int, octave: int) -> None:
+        self._stage.edit(lane, "octave", gesture=True, octave=octave)
+
     def keep(self, lane: int, locks: Locks = NO_LOCKS) -> None:
         self._stage.edit(lane, "keep", keep=locks)
 

@@ -47,6 +47,7 @@ class Reports:
             "loop-cell": stage.melodies.cell(lane) or NOWHERE,
             "loop": tuple(loop.name if loop else "" for loop in cued[:2]),
             "amount": (state.amount,),
+            "octave": (state.octave,),
             "mute": (int(lane in stage.desk.muted),),
             "autopush": (int(lane in stage.desk.pushing),),
             "drift": (stage.desk.drifting.get(lane, 0),),
@@ -82,7 +83,7 @@ class Reports:
         settings = {"key": music.key, "chords": music.chords, "metre": music.metre, "keep": str(state.keep)}
         numbers = {"tempo": stage.transport.bpm, "swing": music.swing, "amount": state.amount, "bars": state.bars}
         numbers |= {"volume": stage.desk.volume, "latency": stage.config.midi.latency}
-        numbers |= {"channel": stage.config.lane(lane).channel or lane}
+        numbers |= {"channel": stage.config.lane(lane).channel or lane, "octave": state.octave}
         return settings.get(command, "") if numbers.get(command) is None else f"{numbers[command]:g}"
 
     def _lane_line(self, lane: int) -> str:
@@ -97,6 +98,7 @@ class Reports:
             "focused": values["focus"],
             f"loop {playing}": playing,
             f"next {queued}": queued,
+            f"octave {values['octave'][0]:+}": values["octave"][0],
             "composing": values["composing"][0],
             "muted": values["mute"][0],
             f"to {route}" + " (out of reach)" * bool(problem): route,

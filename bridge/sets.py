@@ -42,11 +42,16 @@ def command_for(path: Path) -> str:
     )
 
 
+def located(given: Path) -> Path:
+    """A set's run file, by its folder, or by the name alone of one that was opened lately. Other paths stay."""
+    if not given.exists():
+        return next((path for path in recent() if path.parent.name == str(given)), given)
+    return given / RUN_FILE if given.is_dir() and is_run(given) else given
+
+
 def place(given: Path | None, out: Path | None, parent: Path) -> Place:
     """For a sound, a run or nothing. A new set goes under `parent`, unless `out` says where."""
-    if given and given.is_dir() and is_run(given):
-        given /= RUN_FILE
-    if given and not given.is_file():
+    if given and not (given := located(given)).is_file():
         raise UserError(f"{given} is not a sound, a run file or a set's folder. Check the path.")
     source, target = (given, None) if given and is_run(given) else (None, given)
     if source and (not out or out.resolve() == source.resolve().parent):

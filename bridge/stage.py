@@ -124,6 +124,7 @@ class Stage:
     def _player_reported(self) -> None:
         for port, message in self.player.status.sent:
             self.traffic.midi("out", port, message)
+        self.transport.notice_tempo()
         self.links.notice_ports()
         self.hearing.follow()
         self.on_change()
@@ -169,7 +170,8 @@ class Stage:
         if not (melody := music.lane(lane).melody):
             return None
         playing, wiring = loops.playing_of(music, self.held_chord or music.chords), self.config.lane(lane)
-        return loops.for_player(melody, playing, wiring.midi_out or self.max.port(lane), wiring.channel or lane)
+        port, channel = wiring.midi_out or self.max.port(lane), wiring.channel or lane
+        return loops.for_player(melody, playing, music.lane(lane).octave, port, channel)
 
     def show(self, music: Music, quantum: Quantum | None = None) -> None:
         """Make it so. If it cannot be played, nothing changes."""

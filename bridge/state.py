@@ -63,6 +63,7 @@ class Lane(Struct, frozen=True):
     keep: Locks = NO_LOCKS
     liked: tuple[Phrase, ...] = ()
     disliked: tuple[Phrase, ...] = ()
+    octave: int = 0  # by which its loops, and those of its pins, are moved
 
 
 class Pin(Struct, frozen=True):

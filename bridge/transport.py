@@ -1,12 +1,14 @@
 """What belongs to the whole set: the clock, the key and the chords."""
 
+from collections import deque
+from statistics import median
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from bridge import loops
 from bridge.midi.messages import FASTEST, SLOWEST, Sync
-from bridge.state import Quantum
+from bridge.state import LANES, Quantum
 from evo.errors import UserError
 from evo.melody.chords import parse_chords
 from evo.melody.keys import Key, parse_key
@@ -14,6 +16,8 @@ from evo.melody.metre import MOST_BARS, Metre
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
+
+READINGS = 15  # of a followed tempo, which take four seconds
 
 
 def switched(lanes: frozenset[int], lane: int, on: bool | None) -> frozenset[int]:
@@ -24,12 +28,23 @@ def switched(lanes: frozenset[int], lane: int, on: bool | None) -> frozenset[int
 class Transport:
     def __init__(self, stage: "Stage") -> None:
         self._stage = stage
+        self._heard: deque[float] = deque(maxlen=READINGS)  # the tempi of a MIDI clock
+
+    def notice_tempo(self) -> None:
+        if self._stage.config.midi.sync == "midi":
+            self._heard.append(self._stage.player.status.timeline.bpm)
+        else:
+            self._heard.clear()
 
     @property
     def bpm(self) -> float:
-        """A followed tempo wobbles, and is not ours to keep."""
-        own = self._stage.config.midi.sync == "internal"
-        return self._stage.desk.bpm if own else round(self._stage.player.status.timeline.bpm, 1)
+        """That is shown, saved and bounced at. A MIDI clock wobbles, and its leader is mostly set to a whole number."""
+        if self._stage.config.midi.sync == "internal":
+            return self._stage.desk.bpm
+        if not self._heard:
+            return round(self._stage.player.status.timeline.bpm, 2)
+        usual = median(self._heard)
+        return round(usual) if abs(usual - round(usual)) < 0.2 else round(usual, 1)
 
     def play(self, bar: int = 1) -> str:
         self._stage.max.rest(False)
@@ -37,8 +52,10 @@ class Transport:
             return "It plays whenever Live does."
         self._stage.player.play((bar - 1) * self._stage.ticks("bar"))
         if not any(lane.melody for lane in self._stage.music.lanes.values()):
+            if any(map(self._stage.melodies.composing, LANES)):
+                return "A loop is on its way."
             return "No lane has a loop yet. 'compose' makes some."
-        return "It plays whenever the DAW does." * (self._stage.config.midi.sync == "midi")
+        return "It plays whenever the MIDI clock runs." * (self._stage.config.midi.sync == "midi")
 
     def toggle(self) -> str:
         if not self._stage.player.playing:
@@ -60,7 +77,7 @@ class Transport:
         if self._stage.max.leading:
             return "The tempo follows Live. Change it there."
         if self._stage.config.midi.sync == "midi":
-            raise UserError("the tempo follows MIDI clock. Change it in the DAW, or 'sync internal'.")
+            raise UserError("the tempo follows MIDI clock. Change it where that comes from, or 'sync internal'.")
         self._stage.adjust(bpm=min(max(bpm, SLOWEST), FASTEST))
         self._stage.player.set_tempo(self._stage.desk.bpm)
         return ""

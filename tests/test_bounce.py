@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from plugins import faulty
 
-from bridge import archive, marks
+from bridge import archive, marks, sets
 from bridge.bounce import mixing, parts
 from bridge.bounce.parts import Group, Played
 from bridge.bounce.tape import Tape
@@ -167,3 +167,14 @@ def test_a_tape_adds_what_it_is_given_and_a_loop_goes_round(notes, loop):
             tape.add(start, np.arange(length, dtype=np.float32)[:, None])
             np.add.at(expected, np.arange(start, start + length) % len(expected), np.arange(length))
         assert (expected == next(tape.blocks(len(expected))).T).all()
+
+
+def test_a_set_is_found_by_its_name_or_as_the_last_one_opened(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    assert main(["bounce"]) == 1
+    assert "no set has been opened" in capsys.readouterr().err
+    sets.remember(run := Path("set/run.ecotone").resolve())
+    monkeypatch.chdir("data")
+    assert [sets.located(Path(name)) for name in ("set", "other")] == [run, Path("other")]
+    assert main(["bounce", "--rate", "8000"]) == 0
+    assert "at 240 bpm to set-bounce" in capsys.readouterr().out

@@ -159,8 +159,18 @@ def test_pins_export_and_a_full_disk_only_delays_saving(do, monkeypatch):
 def test_a_set_is_bounced_while_it_plays_as_it_would_be_afterwards(do, gear, made, tmp_path):
     with pytest.raises(UserError, match="nothing has been played"):
         do("bounce take")
-    assert do("play", "bounce").endswith("bounce: lane-1, lane-2, mix, pin-001, pin-002.")
+    assert do("play", "bounce").endswith("bounce at 480 bpm: lane-1, lane-2, mix, pin-001, pin-002.")
     assert main(["bounce", str(made), "--out", str(tmp_path / "closed")]) == 0
     assert (tmp_path / "bounce/mix.wav").read_bytes() == (tmp_path / "closed/mix.wav").read_bytes()
     until(lambda: gear.notes(0) and gear.notes(1))
-    assert do("stop", "bounce take").endswith("bounce-2: lane-1, lane-2, mix.")
+    assert do("stop", "bounce take").endswith("bounce-2 at 480 bpm: lane-1, lane-2, mix.")
+
+
+def test_a_lane_and_its_pins_move_by_octaves(do):
+    written = np.array(pitches(do, 1))
+    do("octave -2")
+    assert pitches(do, 1) == list(written - 24)
+    pinned = mido.MidiFile(Path(do("pin 9", "export").removeprefix("Wrote "), "pin-009.mid"))
+    assert [message.note for message in pinned if message.type == "note_on"] == pitches(do, 1)
+    do("undo", "undo")
+    assert pitches(do, 1) == list(written)

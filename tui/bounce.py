@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from bridge import archive
+from bridge import archive, sets
 from bridge.bounce import mixing, parts
 from bridge.midi import take
 from evo.errors import UserError
@@ -39,7 +39,10 @@ def _groups(path: Path, options: Namespace) -> tuple[list[parts.Group], archive.
 
 
 def run(options: Namespace) -> int:
-    path: Path = options.run / RUN_FILE if options.run.is_dir() else options.run
+    if not (given := options.run or next(iter(sets.recent()), None)):
+        raise UserError("no set has been opened here yet. Name a set's folder, or a run.")
+    if (path := sets.located(given)).is_dir():
+        raise UserError(f"{path} has no {RUN_FILE}. Name the folder of a set, a match or some loops.")
     if path.suffix.lower() in MIDI_SUFFIXES:
         raise UserError(f"{path} has notes, but a run has the synths. Write 'ecotone bounce RUN --take FILE'.")
     folder = output_folder(options.out, path.resolve().parent.name, "bounce")
@@ -51,5 +54,6 @@ def run(options: Namespace) -> int:
         say("Notes that have no patch are played on a plain electric piano.")
     with status_line() as show:
         files = mixing.bounce(groups, contents.instruments, folder, options.rate, loop=options.loop, tell=show)
-    say(f"Wrote {counted(len(files), 'WAV file')} to {folder}: {', '.join(file.stem for file in files)}")
+    written = f"{counted(len(files), 'WAV file')} at {round(groups[0].bpm, 2):g} bpm"
+    say(f"Wrote {written} to {folder}: {', '.join(file.stem for file in files)}")
     return 0

@@ -27,5 +27,5 @@ def run(options: Namespace) -> int:
     alive = urgent or remote.request(osc, ["help"], PROMPT)
     if not alive or (answer := remote.request(osc, words, PROMPT if urgent else PATIENCE)) is None:
         raise UserError(f"no stage is listening on port {osc.port}. Start 'ecotone serve' first.")
-    tell(answer)
+    tell(answer or "Done." * os.isatty(1))
     return 0

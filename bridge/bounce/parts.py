@@ -60,24 +60,26 @@ def kept(contents: Contents, bpm: float | None, repeat: int, *, each_loop: bool)
     music, desk = contents.state.music, contents.state.desk
     playing, tick_seconds = loops.playing_of(music, music.chords), 60 / (bpm or desk.bpm) / BEAT
 
-    def group(parts: dict[str, tuple[Melody, Patch | None]], *, mixed: bool = False) -> Group:
-        looped = {name: (loops.for_player(melody, playing, "", 1), patch) for name, (melody, patch) in parts.items()}
-        ticks = repeat * math.lcm(*(loop.ticks for loop, _ in looped.values()))
-        stems = {name: _round_and_round(loop, ticks, patch, tick_seconds) for name, (loop, patch) in looped.items()}
+    def part(lane: int, melody: Melody, patch: Patch | None = None) -> tuple[Loop, Patch | None]:
+        return loops.for_player(melody, playing, music.lane(lane).octave, "", 1), patch or _patch(contents, lane)
+
+    def group(parts: dict[str, tuple[Loop, Patch | None]], *, mixed: bool = False) -> Group:
+        ticks = repeat * math.lcm(*(loop.ticks for loop, _ in parts.values()))
+        stems = {name: _round_and_round(loop, ticks, patch, tick_seconds) for name, (loop, patch) in parts.items()}
         return Group(stems, ticks * tick_seconds, bpm or desk.bpm, mixed)
 
     if lanes := {
-        f"lane-{number}": (lane.melody, _patch(contents, number))
+        f"lane-{number}": part(number, lane.melody)
         for number, lane in sorted(music.lanes.items())
         if lane.melody and number not in desk.muted
     }:
         yield group(lanes, mixed=True)
     for number, pin in sorted(music.pins.items()):
         if melody := pin.melody or music.lane(pin.lane).melody:
-            yield group({f"pin-{number:03}": (melody, pin.patch or _patch(contents, pin.lane))})
+            yield group({f"pin-{number:03}": part(pin.lane, melody, pin.patch)})
     for found in contents.loops.values() if each_loop else ():
         for place in range(len(found.loops)):
-            yield group({f"loop-{place + 1:02}": (loops.melody(found, found.loops[place:]), _patch(contents, 1))})
+            yield group({f"loop-{place + 1:02}": part(1, loops.melody(found, found.loops[place:]))})
 
 
 def _main_tempo(song: Song, track: int) -> float:

@@ -67,7 +67,7 @@ class MidiClock(Clock):
         self._rolling = True
 
     def set_tempo(self, when: float, bpm: float) -> None:
-        raise UserError("the tempo follows MIDI clock. Change it in the DAW, or sync to the internal clock.")
+        raise UserError("the tempo follows MIDI clock. Change it where that comes from, or sync to the internal clock.")
 
     def update(self, now: float) -> None:
         self._silent = now - self._heard_at > SILENCE

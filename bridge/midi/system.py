@@ -1,5 +1,6 @@
 """The computer's MIDI APIs, through python-rtmidi. mido's own ports make a new client for every listing."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -84,7 +85,9 @@ class System:
         ]
 
     def all_names(self, output: bool) -> list[str]:
-        return [name for api in self.apis for name in self.names(api, output)]
+        """To choose from. Our own output would feed every note back in."""
+        names = [name for api in self.apis for name in self.names(api, output)]
+        return [name for name in names if output or not re.match(rf"{VIRTUAL_OUT}(:|$| \d)", name)]
 
     def drain(self) -> None:
         """Wait for what was sent to arrive. JACK drops it if its port closes first, however slow the server is."""

@@ -42,6 +42,8 @@ class Melodies(MappedPage):
         action("x", "axes", "Axes", "Choose the map's axes.", show=True),
         key("f", "follow", "Follow keys"),
         key("g", "swing", "Swing", ask=True),
+        action("minus", "octave(-1)", "Octave down", "Play the lane's loops an octave lower."),
+        action("plus,equals_sign", "octave(1)", "Octave up", "Play them an octave higher."),
         key("delete,backspace", "clear", "Clear"),
     ]
 
@@ -69,10 +71,11 @@ class Melodies(MappedPage):
         state = stage.music.lane(stage.desk.lane)
         style = Path(state.style).stem or ("the phrase's" if state.phrase else DEFAULT_STYLE)
         chords = (stage.chords or "none") + " (following)" * stage.desk.following
+        octave = {"octave": f"{state.octave:+}"} if state.octave else {}
         return [
             facts({"style": style, "bars": bars or "-", "swing": f"{stage.music.swing:.0f}"}),
             facts({"key": stage.music.key, "chords": chords}),
-            facts({"amount": f"{state.amount:.2g}", "keep": str(state.keep) or "nothing"}),
+            facts({"amount": f"{state.amount:.2g}", "keep": str(state.keep) or "nothing"} | octave),
             facts(
                 {
                     "liked": len(state.liked),
@@ -96,6 +99,10 @@ class Melodies(MappedPage):
         self._tree.show(score)
         self._wishes.show(self._wish_lines(stage, score.bars if score else None))
         self._notes.show([[text(f"  Lighter fits the style.  {BEST} best  1 pin", DIM)], *self.pin_lines(stage)])
+
+    def action_octave(self, step: int) -> None:
+        if stage := self.ecotone.stage:
+            self.ecotone.do("octave", stage.music.lane(stage.desk.lane).octave + step)
 
     def action_style(self) -> None:
         def chosen(style: str | None) -> None:

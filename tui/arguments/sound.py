@@ -95,7 +95,7 @@ def plugins(parser: ArgumentParser) -> None:
 
 def bounce(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("run", type=path, help="a run.ecotone, or its folder")
+    add("run", type=path, nargs="?", help="a run.ecotone, its folder, or a recent set's name (default: the last set)")
     add("--out", type=path, metavar="DIR", help="a new or empty folder (default: NAME-bounce)")
     add("--take", type=path, nargs="?", const=True, metavar="FILE", help="the latest take, or this MIDI file")
     add("--loop", action="store_true", help="seamless loops, whose tails ring on into their starts")
