@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from evo.search.individuals import Floats, Genomes, Individuals
-from evo.search.map import SIDE, EliteMap
+from evo.search.map import EliteMap, cell_number, cells_at
 from evo.search.methods import Method
 from evo.search.surrogate import Surrogate
 from evo.search.vectors import AnchoredBreeder, Genes
@@ -87,8 +87,7 @@ class Frugal(Method):
 
         def shortfall(genes: Genes) -> Floats:
             guesses = self._places(genes)
-            across, up = (guesses[:, :2] * SIDE).astype(np.intp).clip(0, SIDE - 1).T
-            return np.asarray(guesses[:, 2] - held[up * SIDE + across])
+            return np.asarray(guesses[:, 2] - held[cell_number(*cells_at(guesses[:, :2]).T)])
 
         return shortfall
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ STEPS = {"left": (-1, 0), "right": (1, 0), "up": (0, 1), "down": (0, -1)}
 
 Region = tuple[int, int, int, int]
 """The cells at two opposite corners, each across and then up."""
+WHOLE_MAP: Region = 0, 0, SIDE - 1, SIDE - 1
+
+Steps = TypeVar("Steps", int, Indices)
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,24 @@ class Metrics:
     qd_score: float  # the sum over cells of 1 / error
 
 
-def _steps(places: Floats) -> Indices:
-    return np.minimum(places * SIDE, SIDE - 1).astype(np.intp)
+def cells_at(places: NDArray[np.floating]) -> Indices:
+    """From positions between 0 and 1. What lies beyond goes to the edge."""
+    return (places * SIDE).astype(np.intp).clip(0, SIDE - 1)
+
+
+def cell_number(across: Steps, up: Steps) -> Steps:
+    """Where a cell is in a `grid`."""
+    return up * SIDE + across
+
+
+def corners(region: Region) -> Indices:
+    """Its bottom left cell, and its top right."""
+    return np.sort([region[:2], region[2:]], axis=0)
+
+
+def steps_outside(region: Region, cells: Indices) -> Indices:
+    """How far each cell is from a region: 0 inside it."""
+    return np.asarray(abs(cells - cells.clip(*corners(region))).sum(axis=1))
 
 
 def _entropy(shares: Floats) -> float:
@@ -103,7 +122,7 @@ class EliteMap:
 
     def cells(self, descriptors: NDArray[np.float32]) -> Indices:
         """[individual, 2]: cells on the shown axes."""
-        return _steps(self.places(descriptors))
+        return cells_at(self.places(descriptors))
 
     def entries(self, found: Individuals) -> Iterator[dict[str, Any]]:
         """Each one's cell, error and descriptors, for JSON."""
@@ -113,7 +132,7 @@ class EliteMap:
             yield {"cell": cell.tolist(), "error": float(error), "descriptors": descriptors}
 
     def add(self, found: Individuals) -> None:
-        steps = _steps(self._all_places(found.descriptors))[:, self._pairs]  # [individual, grid, 2]
+        steps = cells_at(self._all_places(found.descriptors))[:, self._pairs]  # [individual, grid, 2]
         slots = (np.arange(len(self._pairs)) * CELLS + steps[..., 0] * SIDE + steps[..., 1]).ravel()
         self.visits += np.bincount(slots, minlength=self.visits.size).reshape(self.visits.shape)
         errors = found.errors.repeat(len(self._pairs))
@@ -157,8 +176,8 @@ class EliteMap:
 
     def grid(self, elites: Individuals) -> tuple[float, ...]:
         """Each cell's error, or -1, row by row from the bottom left."""
-        errors, (across, up) = np.full(CELLS, -1.0), self.cells(elites.descriptors).T
-        errors[up * SIDE + across] = elites.errors.round(4)
+        errors = np.full(CELLS, -1.0)
+        errors[cell_number(*self.cells(elites.descriptors).T)] = elites.errors.round(4)
         return tuple(errors.tolist())
 
     def metrics(self, errors: Floats) -> Metrics:

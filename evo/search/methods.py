@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evo.search.individuals import Breeder, Floats, Genomes, Individuals
-from evo.search.map import EliteMap, Region
+from evo.search.map import EliteMap, Region, steps_outside
 from evo.search.selection import nsga2_order, tournaments
 
 POPULATION = 200
@@ -112,11 +112,11 @@ class Focus(MapElites):
         self, breeder: Breeder, elite_map: EliteMap, rng: Generator, region: Region, *, size: int = POPULATION
     ) -> None:
         super().__init__(breeder, elite_map, rng, size=size)
-        self._middle, self._reach = np.add(region[:2], region[2:]) / 2, abs(np.subtract(region[:2], region[2:])) / 2
+        self._region = region
 
     def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
         elites = self.map.elites()
-        outside = np.maximum(abs(self.map.cells(elites.descriptors) - self._middle) - self._reach, 0).sum(axis=1)
+        outside = steps_outside(self._region, self.map.cells(elites.descriptors))
         return elites[outside <= np.sort(outside)[:ELITES][-1]]
 
 

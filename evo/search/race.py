@@ -16,7 +16,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from evo.search.individuals import Breeder, Floats, Genomes, Individuals
-from evo.search.map import SIDE, EliteMap, Region, quality, winners
+from evo.search.map import WHOLE_MAP, EliteMap, Region, cell_number, corners, quality, steps_outside, winners
 from evo.search.methods import Method
 
 RUNNERS, MAPPERS = 15, 48  # with the champion, a generation is a whole number of vector lanes
@@ -76,8 +76,7 @@ class Race(Method):
         region: Region | None = None,
     ) -> None:
         super().__init__(climber, elite_map, rng)
-        self._climber, self._parent, self._focused = climber, parent, bool(region)
-        self._corners = np.sort(np.reshape(region or (0, 0, SIDE - 1, SIDE - 1), (2, 2)), axis=0)
+        self._climber, self._parent, self._focus = climber, parent, region
         self._runners = [self._racer() for _ in range(RUNNERS)]
         self._records: defaultdict[int, list[float]] = defaultdict(list)  # sorted, of all who reached an age
         self._generation = 0
@@ -115,16 +114,16 @@ class Race(Method):
 
     def _breeders(self, elites: Individuals, count: int) -> Individuals:
         """The elites nearest to random cells, which favours those beside empty ones."""
-        places = self.rng.uniform(self._corners[0] - 0.5, self._corners[1] + 0.5, (count, 1, 2))
+        low, high = corners(self._focus or WHOLE_MAP)
+        places = self.rng.uniform(low - 0.5, high + 0.5, (count, 1, 2))
         return elites[np.square(places - self.map.cells(elites.descriptors)).sum(axis=2).argmin(axis=1)]
 
     def _scouts(self, elites: Individuals) -> Genomes:
         """The children that seem to add most to the map, no two in one cell."""
         children = self._climber.brood(self._breeders(elites, PARENTS), BROOD, elites.genomes, self.rng)
         cells = self.map.cells(children.descriptors)
-        inside = np.flatnonzero(((cells >= self._corners[0]) & (cells <= self._corners[1])).all(axis=1))
-        children, (across, up) = children[inside], cells[inside].T
-        places = up * SIDE + across
+        inside = steps_outside(self._focus or WHOLE_MAP, cells) == 0
+        children, places = children[inside], cell_number(*cells[inside].T)
         held = np.array(self.map.grid(elites))[places]
         worth = np.where(held < 0, -EMPTY * np.median(quality(elites.errors)), quality(held))
         losses = worth - quality(children.errors)
@@ -136,4 +135,4 @@ class Race(Method):
             return self.breeder.random(self.size, self.rng)
         scouts = self._scouts(elites)
         wanderers = self.breeder.offspring(self._breeders(elites, MAPPERS - len(scouts)).genomes, self.rng)
-        return np.vstack([scouts, wanderers] if self._focused else [self._run(elites.genomes[0]), scouts, wanderers])
+        return np.vstack([scouts, wanderers] if self._focus else [self._run(elites.genomes[0]), scouts, wanderers])
