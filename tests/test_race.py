@@ -75,7 +75,7 @@ def test_the_transform_in_lanes_is_numpys(size):
 def test_glimpses_rank_voices_as_whole_notes_do(settings):
     with closing(ready_scorer(heard(sung(level=np.exp(-TIMES))), Settings(**settings), 2)) as scorer:
         rng = np.random.default_rng(0)
-        climber = VoiceClimber(scorer, scorer.synth.spaces[scorer.settings.space](scorer.traits), {})
+        climber = VoiceClimber(scorer, scorer.space, {})
         starts = climber.random(48, rng)
         voices, _ = climber.climb([Climb(start, 40) for start in starts], starts, rng)
         same, guesses = climber.climb([Climb(voice, 1, stage=2) for voice in voices], starts, rng)

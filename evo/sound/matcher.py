@@ -9,7 +9,6 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
-from evo.errors import UserError
 from evo.notes import note_hertz
 from evo.search import frugal
 from evo.search.individuals import Floats, Individuals
@@ -26,23 +25,16 @@ from evo.sound.target import Target
 from evo.store import SavedSearch
 from evo.synths.dx7.spaces import VoiceSpace
 from evo.synths.instrument import DX7, Instrument
-from evo.synths.synth import Patches, Space
+from evo.synths.synth import Patches
 
 GENERATION = 4  # seconds of rendering, beyond which generations are made smaller
-
-
-def _space(scorer: Scorer) -> Space:
-    if scorer.settings.space not in scorer.synth.spaces:
-        raise UserError(f"the space {scorer.settings.space} is the DX7's. Narrow a plug-in's in its profile.")
-    return scorer.synth.spaces[scorer.settings.space](scorer.traits)
 
 
 def ready_scorer(target: Target, settings: Settings, jobs: int, instrument: Instrument = DX7) -> Scorer:
     """With its kernels loaded and its hosts started, so that neither counts as searching."""
     scorer = Scorer(instrument, target, settings, jobs)
-    space = _space(scorer)
-    ones = np.ones((1, space.size), np.float32)
-    scorer.estimate(instrument.patches(*[instrument.defaults] * jobs) if scorer.synth.dear else space.decode(ones))
+    voice = scorer.space.decode(np.ones((1, scorer.space.size), np.float32))
+    scorer.estimate(instrument.patches(*[instrument.defaults] * jobs) if scorer.synth.dear else voice)
     return scorer
 
 
@@ -55,7 +47,7 @@ def axes_for(scorer: Scorer) -> tuple[Axis, ...]:
 class Matcher:
     def __init__(self, scorer: Scorer, saved: SavedSearch, steering: Steering = UNSTEERED) -> None:
         self.scorer, self.target, self.settings = scorer, scorer.target, scorer.settings
-        self.space = _space(scorer)
+        self.space = scorer.space
         self.map = EliteMap(saved.axes, self.settings.axes)
         rng = np.random.default_rng([self.settings.seed, saved.evaluations])
         self._hush = not steering.locks  # which may leave no voice loud

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evo.errors import UserError
 from evo.search.individuals import Floats
 from evo.sound.comparison import Comparison
 from evo.sound.descriptors import SILENCE, Describer
@@ -18,7 +19,7 @@ from evo.sound.target import Target
 from evo.sound.traits import traits_of
 from evo.synths.engines import synth_of
 from evo.synths.instrument import Instrument
-from evo.synths.synth import Audio, Patches, Traits
+from evo.synths.synth import Audio, Patches, Space, Traits
 
 
 class Scorer:
@@ -40,7 +41,14 @@ class Scorer:
 
     @cached_property
     def traits(self) -> Traits:
-        return traits_of(self.target, self.settings.velocity)
+        """Only the DX7's spaces are fitted to the target."""
+        return Traits() if self.instrument.plugin else traits_of(self.target, self.settings.velocity)
+
+    @cached_property
+    def space(self) -> Space:
+        if self.settings.space not in self.synth.spaces:
+            raise UserError(f"the space {self.settings.space} is the DX7's. Narrow a plug-in's in its profile.")
+        return self.synth.spaces[self.settings.space](self.traits)
 
     @cached_property
     def _bands(self) -> MelLoudness:
