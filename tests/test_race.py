@@ -16,6 +16,7 @@ from evo.jit import kernel
 from evo.search.loop import Limits
 from evo.search.race import Climb
 from evo.sound.climber import VoiceClimber
+from evo.sound.match import Match
 from evo.sound.matcher import Matcher, axes_for, ready_scorer
 from evo.sound.pitch import find_pitch
 from evo.sound.recording import Recording
@@ -26,6 +27,7 @@ from evo.sound.traits import traits_of
 from evo.store import Run, SavedSearch
 from evo.synths.dx7 import fourier, reference, sysex
 from evo.synths.dx7.voice import INDEX, of_operators
+from evo.synths.instrument import DX7, Choice
 from evo.synths.synth import Note
 from tui.cli import main
 
@@ -145,6 +147,19 @@ def test_a_parents_modulator_cannot_become_a_carrier_that_never_ends():
     assert (children[:, INDEX["OP2 RATE SCALING"]] == 5).all()
     assert not children[:, of_operators("EG LEVEL 4")].any()
     assert children[:, of_operators("EG RATE 4")].min() >= 35
+
+
+@pytest.mark.parametrize("preset", [True, False])
+def test_a_run_that_is_carried_on_inherits_from_its_preset_and_from_nothing_else(preset, tmp_path):
+    start = tuple(patch({"OP2 RATE SCALING": 5}, PLUCK).tolist()) * preset
+    target, path = heard(tone(seconds=0.1)), tmp_path / "run.ecotone"
+    with closing(Match.start(path, target, Settings(seed=1), 2, Choice(DX7, start))) as match:
+        list(match.generations(Limits(evaluations=0)))  # one voice, which agrees with itself on everything
+    with closing(Match.resume(path, path, 2)) as match:
+        list(match.generations(Limits(evaluations=64)))
+        voices = match.map.all_elites().genomes
+    assert set(voices[:, INDEX["OP2 RATE SCALING"]]) == {5 * preset}
+    assert np.ptp(voices[:, of_operators("R SCALE DEPTH")], axis=0).any() != preset
 
 
 def test_locked_levels_that_are_quiet_still_give_a_map():

@@ -12,19 +12,30 @@ from evo.search.loop import Limits
 from evo.sound import results
 from evo.sound.matcher import Matcher, axes_for, ready_scorer
 from evo.sound.scoring import Scorer
-from evo.sound.settings import DAW_RATE, KIND, UNSTEERED, Settings, Steering
+from evo.sound.settings import DAW_RATE, KIND, Settings, Steering
 from evo.sound.target import Target
 from evo.store import Run, SavedSearch
 from evo.synths.instrument import THE_DX7, Choice
+from evo.synths.synth import Space
 
 FREE_TO_CHANGE = ("method", "axes", "seed")  # the settings on which no saved score depends
 SAVE_EVERY = 0.5  # seconds
 
 
+def _parent(elites: Individuals | None, space: Space) -> tuple[int, ...]:
+    """A run does not record its preset, but shows that it had one: its voices share settings that the space lacks."""
+    if not elites:
+        return ()
+    (best,), inherited = elites.best(1).genomes, space.inherited
+    (unaided,) = space.decode(space.encode(best[None]))
+    shared = (elites.genomes == best)[:, inherited].all()
+    return tuple(best.tolist()) if shared and (unaided != best)[inherited].any() else ()
+
+
 class Match(Matcher):
     """Make one with `start` or `resume`, and `close` it afterwards."""
 
-    def __init__(self, run: Run, saved: SavedSearch, scorer: Scorer, steering: Steering = UNSTEERED) -> None:
+    def __init__(self, run: Run, saved: SavedSearch, scorer: Scorer, steering: Steering) -> None:
         super().__init__(scorer, saved, steering)
         self.run, self._id = run, saved.id
 
@@ -59,7 +70,7 @@ class Match(Matcher):
                 run.copy(path)
         run = Run(path)
         run.set_settings(saved.id, asdict(settings))
-        return cls(run, run.search(saved.id), scorer)
+        return cls(run, run.search(saved.id), scorer, Steering(parent=_parent(saved.elites, scorer.space)))
 
     def close(self) -> None:
         self.scorer.close()
