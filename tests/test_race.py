@@ -106,6 +106,11 @@ def test_a_target_calls_for_what_it_has_and_no_more(audio, wanted):
             assert float(getattr(traits, name)) == pytest.approx(float(value), rel=0.1), name
 
 
+def test_a_target_too_high_to_match_gets_a_remark():
+    assert "above 16 kHz" in heard(tone(19000, 0.1, partials=[1])).remarks[0]
+    assert not heard(np.diff(noise(0.1), 3)).remarks  # a bright hi-hat
+
+
 def test_a_race_beats_the_papers_method_with_a_voice_that_can_be_played():
     target = heard(play(PLUCK))
     (elite_map, _), (papers, _) = race(target, 700), race(target, 700, method="ns-gc")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.jit import kernel
+from evo.sound.settings import HIGHEST_HERTZ, LOWEST_HERTZ
 from evo.sound.spectrogram import Analysis, Frames, Power, decibels
 from evo.synths.synth import Audio
 
@@ -106,9 +107,9 @@ def _loudness_gap(bank: _Bank, power: Power, energies: Floats, wanted: Floats) -
 
 
 def mel_filters(frequencies: NDArray[np.floating], bands: int) -> Floats:
-    """[band, bin]: triangles from 30 Hz to 16 kHz on Slaney's scale, as librosa's, which takes a second to import."""
+    """[band, bin]: triangles on Slaney's scale, as librosa's, which takes a second to import."""
     knee, step = 15, np.log(6.4) / 27  # even steps of hertz up to 1 kHz, which is mel 15, and of pitch above
-    mels = np.linspace(30 * knee / 1000, knee + np.log(16) / step, bands + 2)
+    mels = np.linspace(LOWEST_HERTZ * knee / 1000, knee + np.log(HIGHEST_HERTZ / 1000) / step, bands + 2)
     edges = 1000 * np.where(mels < knee, mels / knee, np.exp(step * (mels - knee)))
     return np.array([np.interp(frequencies, edges[band : band + 3], [0, 1, 0]) for band in range(bands)], np.float32)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 KIND = "sound"  # of search, in a run file
 DAW_RATE = 44100
+LOWEST_HERTZ, HIGHEST_HERTZ = 30, 16000  # between which sounds are compared
 DEFAULT_SECONDS = 20
 DEFAULT_PATIENCE = 20_000
 PAPER_EVALUATIONS = 40_000

@@ -13,7 +13,7 @@ from evo.notes import note_name
 from evo.sound.pitch import find_pitch
 from evo.sound.recording import SECONDS, Recording, onset
 from evo.sound.release import find_hold
-from evo.sound.settings import DAW_RATE
+from evo.sound.settings import DAW_RATE, HIGHEST_HERTZ
 from evo.synths.synth import Audio
 
 SHORTEST = 0.005  # seconds
@@ -67,6 +67,11 @@ def _from_onset(recording: Recording, cents: int = 0) -> Audio:
     return audio[onset(audio) :] if len(audio) else audio
 
 
+def _too_high(audio: Audio) -> bool:
+    power = abs(np.fft.rfft(audio)) ** 2
+    return bool(power[np.fft.rfftfreq(len(audio), 1 / DAW_RATE) > HIGHEST_HERTZ].sum() > 0.9 * power.sum())
+
+
 def prepare(name: str, recording: Recording, key: int | None = None, hold: float | None = None) -> Target:
     """`key` and `hold` overrule what is found."""
     most = int(SECONDS * DAW_RATE)
@@ -85,6 +90,8 @@ def prepare(name: str, recording: Recording, key: int | None = None, hold: float
     pitch = find_pitch(gain * audio[:most], DAW_RATE, key)
     cents = round(pitch.cents)
     audio = gain * _from_onset(recording, cents)[:most]
+    if _too_high(audio):
+        remarks += (f"Nearly all of it lies above {HIGHEST_HERTZ // 1000} kHz, and only what is below is matched.",)
     if hold is None:
         hold = round(find_hold(audio, DAW_RATE), 3)
     return Target(printable(name), audio, pitch.note, pitch.pitched, cents, hold, remarks)
