@@ -197,6 +197,9 @@ def test_what_cannot_be_loaded_says_so(tmp_path):
     consent.Need(text := find(str(tmp_path / "text.so"))).allow()
     with pytest.raises(UserError, match="cannot be loaded"):
         note(Instrument(text), [])
+    consent.Need(elsewhere := Plugin("Elsewhere", "LV2", str(tmp_path), "urn:elsewhere")).allow()
+    with pytest.raises(UserError, match=r"be in a usual folder such as ~/\.lv2"):
+        note(Instrument(elsewhere), [])
     with pytest.raises(UserError, match=r"Gone .VST3. is not installed"):
         note(Instrument(Plugin("Gone", "VST3", str(tmp_path / "Gone.vst3"))), [])
 

@@ -1,6 +1,5 @@
 """All that touches DawDreamer. It runs in a host, and never beside numba: their two LLVMs can crash each other."""
 
-import os
 import re
 import tempfile
 from collections import Counter
@@ -15,6 +14,7 @@ from evo.errors import UserError
 from evo.names import printable
 from evo.notes import note_hertz
 from evo.synths.hosted import analog, presets
+from evo.synths.hosted.installed import usual_folders
 from evo.synths.hosted.messages import RATE, Exposed, Phrase, Preset
 from evo.synths.instrument import Instrument, Plugin
 from evo.synths.synth import Audio
@@ -57,14 +57,14 @@ class Hosted:
     def __init__(self, instrument: Instrument) -> None:
         assert instrument.plugin
         self._instrument, self._plugin = instrument, instrument.plugin
-        if self._plugin.uri:
-            os.environ["LV2_PATH"] = str(Path(self._plugin.path).parent)
         self._engine = dawdreamer.RenderEngine(RATE, BLOCK)
         try:
             self._synth = self._engine.make_plugin_processor("synth", self._plugin.uri or self._plugin.path)
         except RuntimeError:
+            # JUCE finds an LV2 by its URI, in folders of its own choosing, whatever LV2_PATH says.
+            place = f", and be in a usual folder such as {usual_folders('LV2')[0]}" if self._plugin.uri else ""
             raise UserError(
-                f"{self._plugin} cannot be loaded. It must be built for this system and this processor."
+                f"{self._plugin} cannot be loaded. It must be built for this system and this processor{place}."
             ) from None
         if instrument.preset:
             self._take(self._plugin, instrument.preset)

@@ -17,7 +17,7 @@ _VST2 = {"darwin": ".vst", "win32": ".dll"}.get(sys.platform, ".so")
 SUFFIXES: dict[str, Format] = {".vst3": "VST3", ".component": "AU", _VST2: "VST2", ".lv2": "LV2"}  # the preferred first
 
 
-def _usual(kind: Format) -> list[str]:
+def usual_folders(kind: Format) -> list[str]:
     if sys.platform == "darwin":
         name = {"AU": "Components", "VST2": "VST"}.get(kind, kind)
         return [f"~/Library/Audio/Plug-Ins/{name}", f"/Library/Audio/Plug-Ins/{name}"]
@@ -32,7 +32,9 @@ def _usual(kind: Format) -> list[str]:
 def folders(kind: Format) -> list[Path]:
     """With those of VST3_PATH, VST_PATH or LV2_PATH first."""
     extra = os.environ.get(f"{kind.replace('VST2', 'VST')}_PATH", "").split(os.pathsep)
-    return [Path(os.path.expanduser(os.path.expandvars(folder))) for folder in filter(None, [*extra, *_usual(kind)])]
+    return [
+        Path(os.path.expanduser(os.path.expandvars(folder))) for folder in filter(None, [*extra, *usual_folders(kind)])
+    ]
 
 
 def _within(folder: Path, suffix: str, depth: int = DEEPEST) -> Iterator[Path]:
