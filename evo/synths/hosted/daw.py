@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,9 @@ class Hosted:
             return
         if plugin.format == "VST2" and presets.vst2_id(preset) != presets.vst2_id(self._state()):
             raise refused
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "the.vstpreset")).write_bytes(preset)
+        # By a bare name: on Windows, DawDreamer does not find a path that is not ASCII, as a user's folder may be.
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            (path := Path("the.vstpreset")).write_bytes(preset)
             load = self._synth.load_preset if plugin.format == "VST2" else self._synth.load_vst3_preset
             try:
                 if not load(str(path)):

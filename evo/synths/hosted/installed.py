@@ -20,9 +20,14 @@ SUFFIXES: dict[str, Format] = {".vst3": "VST3", ".component": "AU", _VST2: "VST2
 def usual_folders(kind: Format) -> list[str]:
     if sys.platform == "darwin":
         name = {"AU": "Components", "VST2": "VST"}.get(kind, kind)
-        return [f"~/Library/Audio/Plug-Ins/{name}", f"/Library/Audio/Plug-Ins/{name}"]
+        unix = ["~/.lv2", "/usr/local/lib/lv2"] if kind == "LV2" else []
+        return [f"~/Library/Audio/Plug-Ins/{name}", f"/Library/Audio/Plug-Ins/{name}", *unix]
     if sys.platform == "win32":
-        older = ["%ProgramFiles%/VSTPlugins", "%ProgramFiles%/Steinberg/VSTPlugins"]
+        older = [
+            "%ProgramFiles%/VSTPlugins",
+            "%ProgramFiles%/Steinberg/VSTPlugins",
+            "%CommonProgramFiles%/Steinberg/VST2",
+        ]
         own = {"VST3": ["%LOCALAPPDATA%/Programs/Common/VST3"], "LV2": ["%APPDATA%/LV2"], "VST2": older}
         return [*own.get(kind, []), f"%CommonProgramFiles%/{kind}"]
     names = {"VST2": ["vst", "lxvst"], "AU": []}.get(kind, [kind.lower()])

@@ -51,7 +51,7 @@ def _from_juce_base64(text: str) -> bytes:
 
 def _vst3_class(bundle: Path) -> bytes:
     """DawDreamer does not tell the ID that a preset must bear, so the module that it has loaded is asked."""
-    inner = {"darwin": "MacOS/*", "win32": "*-win/*.vst3"}.get(sys.platform, f"{platform.machine()}-linux/*.so")
+    inner = {"darwin": "MacOS/*", "win32": "x86_64-win/*.vst3"}.get(sys.platform, f"{platform.machine()}-linux/*.so")
     module = ctypes.CDLL(str(next(bundle.glob(f"Contents/{inner}"), bundle)))
     module.GetPluginFactory.restype = ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p))
     factory, info = module.GetPluginFactory(), ctypes.create_string_buffer(116)
