@@ -1,4 +1,4 @@
-"""The search for dear evaluations, on a cheap problem that has the same shape."""
+"""The search for slow evaluations, on a cheap problem that has the same shape."""
 
 import numpy as np
 from hypothesis import given

@@ -1,4 +1,4 @@
-"""A search for when evaluations are dear: it breeds many, and tries only those that a surrogate finds promising."""
+"""A search for when evaluations are slow: it breeds many, and tries only those that a surrogate finds promising."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from evo.search.vectors import AnchoredBreeder, Genes
 SIZE = 32
 MAPPERS = 0.2  # the share of a generation that fills the map, while the rest climb
 OPENING = 5  # generations at random
-KEPT, LEADERS = 1000, 16
+KEPT, LEADERS = 1000, 16  # the population, and those of it that climbers start from
 NICHE = 0.22  # how far apart leaders' genes are at first
 NARROWING = 1500  # the evaluations in which that falls to 1/e
 STALLED, PROGRESS = 400, 0.03  # after so many evaluations with less gain than this, it starts afresh

@@ -15,7 +15,7 @@ Evaluate = Callable[[Genomes], tuple[Floats, NDArray[np.float32]]]
 """From genomes to their errors and descriptors."""
 
 IMPROVEMENT = 0.01  # the share by which the best error must fall to count as progress
-ASKS = 20
+ASKS = 20  # in a row that give nothing untried, after which a search ends
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class Crowding(Method):
     def _survivors(self, population: Individuals, children: Individuals) -> Individuals:
         """Each lineage keeps its place."""
         if not population:
-            return children[np.arange(len(children))]
+            return children[np.arange(len(children))]  # a copy, since it will be changed in place
         better = np.flatnonzero(children.errors <= population.errors[: len(children)])
         population[better] = children[better]
         return population

@@ -21,8 +21,8 @@ from evo.search.methods import Method
 
 RUNNERS, MAPPERS = 15, 48  # with the champion, a generation is a whole number of vector lanes
 LAP = 400  # steps that a runner takes in a generation
-STAGE_AGES = (8, 32)  # laps after which guesses become truer, and dearer
-HEAT = 0.005
+STAGE_AGES = (8, 32)  # laps after which guesses become truer, and slower
+HEAT = 0.005  # the share by which a step may typically be worse, and still be taken
 BUILDERS, BUILDERS_AFTER = 8, 20  # the most of the runners, and the generations before the first
 BUILDING = range(4, 20)  # the ages that a builder runs at
 SCOUTS, BLIND_SCOUTS = 40, 16  # of the mappers, and so many if an axis cannot be guessed
@@ -126,9 +126,9 @@ class Race(Method):
         children, places = children[inside], cell_number(*cells[inside].T)
         held = np.array(self.map.grid(elites))[places]
         worth = np.where(held < 0, -EMPTY * np.median(quality(elites.errors)), quality(held))
-        losses = worth - quality(children.errors)
-        best, sighted = winners(places, losses), set(self.map.shown) <= set(self._climber.sees)
-        return children.genomes[best[np.argsort(losses[best])[: SCOUTS if sighted else BLIND_SCOUTS]]]
+        shortfalls = worth - quality(children.errors)
+        best, sighted = winners(places, shortfalls), set(self.map.shown) <= set(self._climber.sees)
+        return children.genomes[best[np.argsort(shortfalls[best])[: SCOUTS if sighted else BLIND_SCOUTS]]]
 
     def ask(self) -> Genomes:
         if not (elites := self.population):

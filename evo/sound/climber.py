@@ -19,7 +19,7 @@ from evo.sound.comparison import Comparison
 from evo.sound.losses import LSD_SIZE, RESOLUTIONS
 from evo.sound.scoring import Scorer
 from evo.sound.settings import DESCRIPTORS
-from evo.sound.views import Outlook
+from evo.sound.views import ViewCutter
 from evo.synths.dx7 import climbing, glimpse
 from evo.synths.dx7.spaces import VoiceSpace
 from evo.synths.dx7.voice import of_operators
@@ -34,15 +34,15 @@ _PARTIALS, _ATTACKS = RESOLUTIONS
 TRUST = 0.3  # how much of a glimpsed gain is real
 _SEEN = "centroid", "flatness"
 _CENTROID, _FLATNESS = map(list(DESCRIPTORS).index, _SEEN)
-_SOUNDS = np.column_stack([of_operators(name) for name in ("OUTPUT LEVEL", "MODE", "F COARSE", "F FINE", "OSC DETUNE")])
+_TONES = np.column_stack([of_operators(name) for name in ("OUTPUT LEVEL", "MODE", "F COARSE", "F FINE", "OSC DETUNE")])
 _own = local()
 
 
-def _bench() -> glimpse.Bench:
+def _workspace() -> glimpse.Workspace:
     """This thread's."""
-    if not hasattr(_own, "bench"):
-        _own.bench = glimpse.bench()
-    return cast(glimpse.Bench, _own.bench)
+    if not hasattr(_own, "workspace"):
+        _own.workspace = glimpse.workspace()
+    return cast(glimpse.Workspace, _own.workspace)
 
 
 def _stages(sample: Comparison) -> list[Stage]:
@@ -59,7 +59,7 @@ class VoiceClimber:
     def __init__(self, scorer: Scorer, space: VoiceSpace, held: Mapping[int, int]) -> None:
         self._scorer, self._space = scorer, space
         self._rules, self._palette = space.rules(held), space.palette(held, scorer.traits.partials)
-        self._outlook = cache(Outlook)
+        self._cutter = cache(ViewCutter)
         self._views, self._spans = np.empty(0, glimpse.VIEW), list[tuple[int, int]]()
         rng = np.random.default_rng(0)
         start = self.random(1, rng)
@@ -69,8 +69,8 @@ class VoiceClimber:
     def _cut(self, sample: Comparison, stage: int) -> list[NDArray[np.void]]:
         traits = self._scorer.traits
         smooth = stage < 2 and not (traits.tremolo or traits.beats)
-        outlooks = ((self._outlook(sample, size, bands), count) for size, bands, count in _stages(sample)[stage])
-        return [view for outlook, count in outlooks for view in outlook.views(count, smooth=smooth)]
+        cutters = ((self._cutter(sample, size, bands), count) for size, bands, count in _stages(sample)[stage])
+        return [view for cutter, count in cutters for view in cutter.views(count, smooth=smooth)]
 
     def _span(self, stage: int) -> tuple[int, int]:
         """Its first and last view, with the samples taking turns. They are cut when first needed."""
@@ -85,7 +85,7 @@ class VoiceClimber:
 
     def ruined(self, genome: Patches, rng: Generator) -> Patches:
         """Up to three operators keep only their envelopes."""
-        ruin, parts = genome.copy(), rng.choice(_SOUNDS, rng.integers(1, 4), replace=False)
+        ruin, parts = genome.copy(), rng.choice(_TONES, rng.integers(1, 4), replace=False)
         ruin[parts] = self.random(1, rng)[0, parts]
         return ruin
 
@@ -94,7 +94,7 @@ class VoiceClimber:
         common = mates.astype(np.int64), self._palette, self._rules, self._views
 
         def work(*share: NDArray[Any]) -> None:
-            kernel(*share, *common, _bench())
+            kernel(*share, *common, _workspace())
 
         count = min(8 * self._scorer.jobs, len(own[0]))
         list(self._scorer.threads.map(work, *(np.array_split(array, count) for array in own)))

@@ -9,8 +9,8 @@ from evo.sound.losses import Floats, LogSpectralDistance, Loss, LoudnessError
 from evo.sound.settings import Settings
 from evo.sound.spectrogram import ENERGY_BLOCK, Analysis
 from evo.sound.target import Target
-from evo.sound.tuning import cents, root, tuning_weights
-from evo.synths.dx7.strain import strain
+from evo.sound.tuning import cents, low_share, tuning_weights
+from evo.synths.dx7.penalty import penalty
 from evo.synths.synth import Audio, Note, Synth
 
 
@@ -29,26 +29,27 @@ class Comparison:
     def __init__(self, sample: Target, settings: Settings, synth: Synth) -> None:
         self.note = Note(sample.key, sample.velocity or settings.velocity, sample.hold)
         self.sample, self.rate, self.wanted = sample, settings.rate, sample.at_rate(settings.rate)
-        self.strict = settings.space == "full" and not synth.dear  # the paper's spaces keep the paper's loss
+        # Whether tuning and envelope are charged for. The paper's spaces keep the paper's loss.
+        self.strict = settings.space == "full" and not synth.slow
         self.lsd, self._full_scale = settings.loss == "lsd", synth.full_scale
-        self.levelled = self.strict or not self.lsd
-        touch = min(self.note.velocity / Settings.velocity, 1) ** 2 if self.strict else 1
-        self.audible = synth.audible * touch * self.levelled
+        self.levelled = self.strict or not self.lsd  # sounds are compared at equal RMS
+        softness = min(self.note.velocity / Settings.velocity, 1) ** 2 if self.strict else 1
+        self.audible = synth.audible * softness * self.levelled
         self._quick = self.loss(self.wanted, self.rate, exact=False)
         self.frames = self._quick.frames
         self._tuning = tuning_weights(self.frames.frequencies, sample.key)[: None if sample.pitched else 0]
-        self._cents, self._root, self._envelope = self._bearing(self.frames.analyse(self.wanted))
+        self._cents, self._low_share, self._envelope = self._tuning_and_envelope(self.frames.analyse(self.wanted))
 
     def loss(self, wanted: Audio, rate: int, *, exact: bool) -> Loss:
         if self.lsd:
             return LogSpectralDistance(wanted, rate, None if self.levelled else self._full_scale)
         return LoudnessError(wanted, rate, exact=exact)
 
-    def _bearing(self, sound: Analysis) -> tuple[float, float, Floats]:
+    def _tuning_and_envelope(self, sound: Analysis) -> tuple[float, float, Floats]:
         weights = self.frames.weights[: len(sound.power)]
         spectrum, energies = np.einsum("f,fk->k", weights, sound.power), weights * np.einsum("fk->f", sound.power)
         envelope = np.sqrt(energies / (energies.sum() + 1e-20))
-        return float(cents(spectrum, self._tuning)), root(spectrum, self._tuning), envelope
+        return float(cents(spectrum, self._tuning)), low_share(spectrum, self._tuning), envelope
 
     def faintness(self, sound: Analysis) -> float:
         return _faintness(sound.energies, self.audible) if self.audible else 0
@@ -56,7 +57,7 @@ class Comparison:
     def __call__(self, sound: Analysis) -> float:
         error = self._quick(sound)
         if self.strict:
-            off, rooted, envelope = self._bearing(sound)
-            shape = envelope[: len(self._envelope)] @ self._envelope[: len(envelope)]
-            error *= 1 + strain(off - self._cents, rooted / self._root, float(shape))
+            off, share, envelope = self._tuning_and_envelope(sound)
+            cosine = envelope[: len(self._envelope)] @ self._envelope[: len(envelope)]
+            error *= 1 + penalty(off - self._cents, share / self._low_share, float(cosine))
         return error + self.faintness(sound) * (3 * error if self.lsd else 1)

@@ -32,7 +32,7 @@ class Scorer:
         self.instrument, self.synth = instrument, synth_of(instrument, jobs)
         self.target, self.settings, self.jobs = target, settings, jobs
         # Two threads to a host, so that it goes on while its last note is scored.
-        self.threads = ThreadPoolExecutor(jobs * (2 if self.synth.dear else 1))
+        self.threads = ThreadPoolExecutor(jobs * (2 if self.synth.slow else 1))
         self.samples = [Comparison(sample, settings, self.synth) for sample in target.samples]
         self._first = self.samples[0]
         self.note = self._first.note
@@ -57,19 +57,18 @@ class Scorer:
     def close(self) -> None:
         self.threads.shutdown(cancel_futures=True)
 
-    def _hushed(self, sound: Analysis) -> tuple[float, ...]:
+    def _describe_unless_faint(self, sound: Analysis) -> tuple[float, ...]:
         """A faint voice is mostly the DX7's rounding noise. Such voices would fill a third of a map."""
         return SILENCE if self._first.strict and self._first.faintness(sound) else self._describe(sound)
 
     def _share_out(self, work: Callable[[Patches], list[tuple[Any, ...]]], patches: Patches) -> list[NDArray[Any]]:
         """The columns of the rows that `work` gives, one row a patch."""
-        count = len(patches) if self.synth.dear else min(self.jobs, len(patches))
+        count = len(patches) if self.synth.slow else min(self.jobs, len(patches))
         shares = self.threads.map(work, np.array_split(patches, count))
         return [np.array(column) for column in zip(*(row for share in shares for row in share), strict=True)]
 
-    def _sketched(self, patches: Patches, *measures: Callable[[Analysis], Any]) -> list[NDArray[Any]]:
+    def _quick_scores(self, patches: Patches, *measures: Callable[[Analysis], Any]) -> list[NDArray[Any]]:
         """Errors, and then a column for each measure."""
-
         everything: list[Callable[[Analysis], Any]] = [self._first, *measures]
 
         def heard(share: Patches, sample: Comparison) -> Iterator[Analysis]:
@@ -85,17 +84,17 @@ class Scorer:
 
         return self._share_out(work, patches)
 
-    def estimate(self, patches: Patches, *, hush: bool = False) -> tuple[Floats, NDArray[np.float32]]:
-        """Errors and descriptors, from the fast engine. With `hush`, faint voices are described as silence."""
-        errors, descriptors = self._sketched(patches, self._hushed if hush else self._describe)
+    def estimate(self, patches: Patches, *, hide_faint: bool = False) -> tuple[Floats, NDArray[np.float32]]:
+        """Errors and descriptors, from the fast engine. `hide_faint` describes faint voices as silence."""
+        errors, descriptors = self._quick_scores(patches, self._describe_unless_faint if hide_faint else self._describe)
         return errors, descriptors.astype(np.float32)
 
     def examine(self, patches: Patches) -> tuple[Floats, NDArray[np.float32], NDArray[np.float32]]:
         """Their misfits too, for a surrogate to learn from."""
-        errors, descriptors, misfits = self._sketched(patches, self._describe, self._bands.misfits)
+        errors, descriptors, misfits = self._quick_scores(patches, self._describe, self._bands.misfits)
         return errors, descriptors.astype(np.float32), misfits
 
-    def _truly(self, patches: Patches, sample: Comparison) -> list[NDArray[Any]]:
+    def _true_scores(self, patches: Patches, sample: Comparison) -> list[NDArray[Any]]:
         wanted = sample.sample.audio
         loss = sample.loss(wanted, DAW_RATE, exact=True)
         outline = MelLoudness(wanted, Frames.spread(len(wanted), DAW_RATE, 4096, 4, most=16), bands=96)
@@ -108,11 +107,11 @@ class Scorer:
 
     def confirm(self, patches: Patches) -> tuple[Floats, NDArray[np.float32]]:
         """Errors as they will be in a DAW, and coarse spectrograms by which to tell the sounds apart."""
-        errors, outlines = zip(*(self._truly(patches, sample) for sample in self.samples), strict=True)
+        errors, outlines = zip(*(self._true_scores(patches, sample) for sample in self.samples), strict=True)
         return np.mean(errors, axis=0), outlines[0].reshape(len(patches), -1)
 
     def errors_by_sample(self, patch: Patches) -> list[float]:
-        return [float(self._truly(patch[None], sample)[0][0]) for sample in self.samples]
+        return [float(self._true_scores(patch[None], sample)[0][0]) for sample in self.samples]
 
     def play(self, patch: Patches) -> Audio:
         """What the user hears: the true engine, at the target's level as far as that does not clip."""

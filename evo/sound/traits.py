@@ -17,14 +17,14 @@ from evo.synths.synth import Traits
 Floats = NDArray[np.floating]
 
 HOP = 441  # samples: a hundredth of a second
-A_SECOND = DAW_RATE // HOP
+FRAME_RATE = DAW_RATE // HOP
 ATTACK = 10  # frames, which say nothing of how a sound goes on
 FADED_DB = 30
 USUAL_RELEASE = 200  # dB a second
 VIBRATO, TREMOLO = (3, 10), (2, 20)  # Hz
 LEAST_VIBRATO, LEAST_GLIDE = 5, 25  # cents
 LEAST_TREMOLO, LEAST_BEATS = 0.1, 0.07  # of the loudness
-TICKETS = 256
+TICKETS = 256  # that a target's partials share, by strength
 
 
 def _wavering(curves: Floats, degree: int) -> Floats:
@@ -35,11 +35,11 @@ def _wavering(curves: Floats, degree: int) -> Floats:
 
 def _wobble(curve: Floats, low: float, high: float, share: float) -> tuple[float, float]:
     """The rate and depth of a regular swing that makes up such a share of all the wavering, or zeros."""
-    seconds, window = len(curve) / A_SECOND, np.sqrt(np.hanning(len(curve)))
+    seconds, window = len(curve) / FRAME_RATE, np.sqrt(np.hanning(len(curve)))
     if seconds * high < 4:
         return 0, 0
     wavering = _wavering(curve, degree=2 + int(1.5 * seconds))
-    hertz = np.fft.rfftfreq(4096, 1 / A_SECOND)
+    hertz = np.fft.rfftfreq(4096, 1 / FRAME_RATE)
     power = abs(np.fft.rfft(wavering * window, 4096)) ** 2 / (window @ window) / len(hertz)
     rate = float(hertz[power.argmax()])
     own = power[abs(hertz - rate) < max(0.12 * rate, 1 / seconds)].sum()
@@ -49,7 +49,7 @@ def _wobble(curve: Floats, low: float, high: float, share: float) -> tuple[float
 
 def _beats(bands: Floats) -> bool:
     """Whether bands of loudness, [frame, band], swell and sink by much, and each in a pattern that repeats."""
-    if len(bands) < A_SECOND:
+    if len(bands) < FRAME_RATE:
         return False
     swell = _wavering(bands, degree=4)
     echoes = np.fft.irfft(np.square(abs(np.fft.rfft(swell, 2 * len(swell), axis=0))), axis=0)[: 2 * len(swell) // 3]
@@ -74,7 +74,7 @@ def traits_of(target: Target, velocity: int) -> Traits:
     sound = frames.analyse(target.audio)
     energy = sound.power.sum(axis=1)
     peak, faded = int(energy.argmax()), int(np.flatnonzero(energy >= energy.max() / 10 ** (FADED_DB / 10))[-1])
-    held = min(round(target.hold * A_SECOND), count - 1)
+    held = min(round(target.hold * FRAME_RATE), count - 1)
     steady = slice(ATTACK, min(held, faded))
 
     pitch = cents(sound.power, tuning_weights(frames.frequencies, target.key)).clip(-300, 300) * target.pitched
@@ -85,7 +85,7 @@ def traits_of(target: Target, velocity: int) -> Traits:
     start = pitch[2:8]
 
     fades = faded < held - 2
-    falling = FADED_DB * A_SECOND / max(faded - peak, 1) if fades else USUAL_RELEASE
+    falling = FADED_DB * FRAME_RATE / max(faded - peak, 1) if fades else USUAL_RELEASE
     released = any(sample.hold < len(sample.audio) / DAW_RATE - 0.01 for sample in target.samples)
     return Traits(
         keys=tuple(sample.key for sample in target.samples),

@@ -26,6 +26,6 @@ def cents(power: Floats, weights: Floats) -> Floats:
     return np.asarray(lean / (near + np.float32(1e-20)))
 
 
-def root(power: Floats, weights: Floats) -> float:
+def low_share(power: Floats, weights: Floats) -> float:
     """The share of a spectrum that lies in the low harmonics."""
     return float(power[: len(weights)] @ weights[:, 1] / (power.sum() + 1e-20)) + 1e-6

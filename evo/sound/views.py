@@ -11,7 +11,7 @@ from evo.sound.comparison import Comparison
 from evo.sound.losses import LOUDNESS_FLOOR, LSD_FLOOR, LSD_SIZE, LSD_TOP, band_edges, mel_filters
 from evo.sound.settings import DAW_RATE
 from evo.sound.spectrogram import ENERGY_BLOCK, Frames
-from evo.sound.tuning import cents, root, tuning_weights
+from evo.sound.tuning import cents, low_share, tuning_weights
 from evo.synths.dx7 import glimpse
 from evo.synths.dx7.tables import BLOCK
 
@@ -21,7 +21,7 @@ Floats = NDArray[np.floating]
 ATTENTION = 0.5, 0.2, 0.15, 0.15
 
 
-class Outlook:
+class ViewCutter:
     """A sample's whole spectrogram at one resolution, from which views are cut. `size` is at DAW_RATE."""
 
     def __init__(self, sample: Comparison, size: int, bands: int) -> None:
@@ -92,6 +92,6 @@ class Outlook:
                 cents=cents(spectrum, self._tuning),
                 faint=self._faint,
                 strict=sample.strict,
-                root=root(spectrum, self._tuning),
+                low_share=low_share(spectrum, self._tuning),
                 envelope=np.sqrt(spectra[None, own].sum(axis=2) / (spectrum.sum() + 1e-30)),
             )

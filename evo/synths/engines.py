@@ -39,5 +39,5 @@ def synth_of(instrument: Instrument, jobs: int = 1) -> Synth:
         play=partial(_notes, instrument, hosts, final=True),
         full_scale=instrument.peak,
         audible=0.1 * instrument.peak,
-        dear=True,
+        slow=True,
     )

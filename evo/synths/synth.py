@@ -60,7 +60,7 @@ class Engine(Protocol):
 
 
 class Space(Protocol):
-    """The patches that a search may try, each spelt by genes between 0 and 1."""
+    """The patches that a search may try, each encoded as genes between 0 and 1."""
 
     @property
     def size(self) -> int: ...
@@ -83,7 +83,7 @@ class Synth:
     play: Engine  # what the DAW will play
     full_scale: float  # the peak of a plain, loud note
     audible: float  # the RMS that a patch should reach
-    dear: bool = False  # it renders one patch at a time, and so slowly that it pays to choose them with care
+    slow: bool = False  # it renders one patch at a time, so it pays to choose them with care
 
 
 def between(parameters: Sequence[Parameter], first: Sequence[int], second: Sequence[int], share: float) -> list[int]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evo.jit import helper, kernel
 from evo.synths.dx7.control import FIXED, Values
-from evo.synths.dx7.glimpse import Bench, colour, look
+from evo.synths.dx7.glimpse import Workspace, colour, look
 from evo.synths.dx7.mending import Rules, mend
 from evo.synths.dx7.moves import Palette, copy, move, pick
 from evo.synths.dx7.voice import OPERATOR_STARTS
@@ -60,7 +60,7 @@ def climb(
     palette: Palette,
     rules: Rules,
     views: NDArray[np.void],
-    work: Bench,
+    work: Workspace,
 ) -> None:
     """Each patch is replaced by the best voice that its steps find."""
     child, parent = np.empty(patches.shape[1], np.int64), np.empty(patches.shape[1], np.int64)
@@ -100,7 +100,7 @@ def brood(
     palette: Palette,
     rules: Rules,
     views: NDArray[np.void],
-    work: Bench,
+    work: Workspace,
 ) -> None:
     """Each family's first patch breeds the rest. `guesses` gets everyone's error and `colour`, by the first view."""
     for index in range(len(families)):

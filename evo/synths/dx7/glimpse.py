@@ -17,7 +17,7 @@ from evo.synths.dx7.algorithms import DEPTHS, FEEDBACK_GAINS, OUTPUT, ROUTES
 from evo.synths.dx7.batch import AMPLITUDES, INAUDIBLE, SILENT, STEPS, phase_step, phase_steps, wave
 from evo.synths.dx7.control import ALGORITHM, FEEDBACK, Course, Values
 from evo.synths.dx7.fourier import power_spectra, transform
-from evo.synths.dx7.strain import strain
+from evo.synths.dx7.penalty import penalty
 from evo.synths.dx7.tables import BLOCK, PLUGIN_GAIN
 from evo.synths.synth import Note
 
@@ -51,9 +51,9 @@ VIEW = np.dtype(
         ("wanted", np.float32, (LARGEST // 2, LANES)),
         ("floor", np.float32),
         ("energy", np.float32),  # to which a voice is brought; with 0, it is left at full scale
-        ("strict", np.int64),  # whether the rest count
+        ("strict", np.int64),  # whether the fields below count
         ("cents", np.float32),
-        ("root", np.float32),  # the share of the energy that is in the low harmonics
+        ("low_share", np.float32),  # the share of the energy that is in the low harmonics
         ("envelope", np.float32, (1, LANES)),  # of amplitude, with a norm of 1
         ("faint", np.float32),  # a voice that needs more gain in power than this is too quiet
     ],
@@ -76,7 +76,7 @@ def view(note: Note, rate: int, starts: NDArray[np.int64], window: Floats, **tar
     return made
 
 
-class Bench(NamedTuple):
+class Workspace(NamedTuple):
     """A thread's working memory."""
 
     course: Course
@@ -87,13 +87,15 @@ class Bench(NamedTuple):
     power: Floats  # [bin, frame]
 
 
-def bench() -> Bench:
+def workspace() -> Workspace:
     phases, steps = aligned(6, dtype=np.int32), aligned(PIECES + 1, 6, dtype=np.int32)
-    return Bench(control.course(KNOTS), phases, steps, aligned(PIECES + 1, 6), aligned(LARGEST), aligned(LARGEST // 2))
+    return Workspace(
+        control.course(KNOTS), phases, steps, aligned(PIECES + 1, 6), aligned(LARGEST), aligned(LARGEST // 2)
+    )
 
 
 @helper
-def _plan(patch: Values, view: np.void, work: Bench) -> None:
+def _plan(patch: Values, view: np.void, work: Workspace) -> None:
     control.trace(patch, (view["note"][0], view["note"][1], view["note"][2]), view["rate"], view["blocks"], work.course)
     levels, bends, _, pitches = work.course
     for slot in range(6):
@@ -121,14 +123,14 @@ def _mix(routes: Floats, slot: int, outputs: tuple[Lanes, ...]) -> Lanes:
 
 
 @helper
-def _sample(work: Bench, piece: int, slot: int, share: np.float32, modulation: Lanes) -> Lanes:
+def _sample(work: Workspace, piece: int, slot: int, share: np.float32, modulation: Lanes) -> Lanes:
     phase, start = load(work.phases, (slot,)), load(work.amplitudes, (piece, slot))
     store(work.phases, (slot,), phase + load(work.steps, (piece, slot)))
     return wave(phase, modulation, start + (load(work.amplitudes, (piece + 1, slot)) - start) * share)
 
 
 @helper
-def _sound(patch: Values, view: np.void, work: Bench) -> None:
+def _sound(patch: Values, view: np.void, work: Workspace) -> None:
     """Each operator hears its modulators' last sample, so that none waits for another. They start ahead to suit."""
     routes, back = _ROUTES[patch[ALGORITHM]], FEEDBACK_GAINS[patch[ALGORITHM], patch[FEEDBACK]]
     before, length = floats(0), view["size"] // PIECES
@@ -150,7 +152,7 @@ def _sound(patch: Values, view: np.void, work: Bench) -> None:
 
 
 @helper
-def _total(values: Lanes, view: np.void, work: Bench) -> float:
+def _total(values: Lanes, view: np.void, work: Workspace) -> float:
     store(work.frames, (0,), values * load(view["weights"], (0,)))
     total = np.float32(1e-20)
     for frame in range(LANES):
@@ -159,7 +161,7 @@ def _total(values: Lanes, view: np.void, work: Bench) -> float:
 
 
 @helper
-def _miss(view: np.void, work: Bench) -> float:
+def _miss(view: np.void, work: Workspace) -> float:
     power = work.power
     energy = lean = near = gap = floats(0)
     for index in range(LOWEST_BIN, view["size"] // 2):
@@ -186,15 +188,15 @@ def _miss(view: np.void, work: Bench) -> float:
         return error
     near_total = _total(near, view, work)
     cents = _total(lean, view, work) / near_total - view["cents"] if view["tuned"] else 0.0
-    root = near_total / total / view["root"] if view["tuned"] else 1.0
-    shape = _total(sqrt(energy) * load(view["envelope"], (0,)), view, work) / math.sqrt(total)
+    low_share = near_total / total / view["low_share"] if view["tuned"] else 1.0
+    cosine = _total(sqrt(energy) * load(view["envelope"], (0,)), view, work) / math.sqrt(total)
     faint = max(1 - PLUGIN_GAIN * math.sqrt(view["faint"] / scale), 0)
-    return error * (1 + strain(cents, root, shape) + 3 * faint)
+    return error * (1 + penalty(cents, low_share, cosine) + 3 * faint)
 
 
 @kernel
-def look(patch: Values, view: np.void, work: Bench) -> float:
-    """It leaves the spectra on the bench."""
+def look(patch: Values, view: np.void, work: Workspace) -> float:
+    """A voice's error in one view. It leaves the spectra in `work`."""
     _plan(patch, view, work)
     _sound(patch, view, work)
     power_spectra(work.frames[: view["size"]], view["turns"], work.power[: view["size"] // 2])
@@ -202,7 +204,7 @@ def look(patch: Values, view: np.void, work: Bench) -> float:
 
 
 @helper
-def colour(view: np.void, work: Bench) -> tuple[float, float]:
+def colour(view: np.void, work: Workspace) -> tuple[float, float]:
     """After `look`: the logarithm of the spectral centroid, and the flatness. Only their changes mean anything."""
     bins = view["size"] // 2
     total = magnitude = moment = level = floats(0)

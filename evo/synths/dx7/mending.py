@@ -23,7 +23,7 @@ class Rules(NamedTuple):
     hertz: float  # of the highest key that is played; with 0, no more rules apply
     fades: bool  # voices die away even while they are held
     chorus: bool  # a fixed frequency may only be too low to hear
-    tamed: bool  # keyboard scaling is set by rule, and not searched
+    sets_scaling: bool  # keyboard scaling is set by rule, and not searched
 
 
 @helper
@@ -47,7 +47,7 @@ def _fill_envelope(patch: Values, start: int) -> None:
 def _keep_under_nyquist(patch: Values, start: int, carrier: bool, rules: Rules) -> None:
     while patch[start + COARSE] and ratio(patch, start) * rules.hertz > HIGHEST_OPERATOR:
         patch[start + COARSE] -= 1
-    if rules.tamed:
+    if rules.sets_scaling:
         octaves = math.log2(ratio(patch, start) * rules.hertz / (CALM_CARRIER if carrier else CALM_MODULATOR))
         patch[start + RIGHT_DEPTH] = min(max(int(octaves * (CARRIER_FADE if carrier else MODULATOR_FADE)), 0), 99)
 
@@ -73,7 +73,7 @@ def mend(patch: Values, rules: Rules) -> None:
             _keep_under_nyquist(patch, start, carrier, rules)
         elif rules.chorus:
             patch[start + COARSE] = 0
-            patch[start + RIGHT_DEPTH] *= not rules.tamed
+            patch[start + RIGHT_DEPTH] *= not rules.sets_scaling
     for number in range(6):  # the loss ignores level, but quiet voices are gritty
         patch[OPERATOR_STARTS[number] + OUTPUT] += (99 - loudest) * CARRIERS[patch[ALGORITHM], number]
     _allow(patch, rules)  # a lock outranks every rule

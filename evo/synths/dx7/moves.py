@@ -43,7 +43,7 @@ class Move(IntEnum):
 
 # Each has about as many tickets as it earned, in error saved for time spent.
 _TICKETS = {Move.LEVEL: 6, Move.STAGE: 8, Move.STAGES: 4, Move.NEW_PARTIAL: 5, Move.FINE: 2, Move.SWAP: 1}
-_DRUM = np.array([move for move in Move if move != Move.OTHER for _ in range(_TICKETS.get(move, 3))])
+_LOTTERY = np.array([move for move in Move if move != Move.OTHER for _ in range(_TICKETS.get(move, 3))])
 
 
 class Palette(NamedTuple):
@@ -145,8 +145,8 @@ def _rewire(patch: Values, parent: Values) -> None:
 def move(patch: Values, parent: Values, mate: Values, palette: Palette) -> None:
     """Change `patch`, which began as a copy of `parent`."""
     values, others, partials = palette
-    ticket, number, stage = pick(len(_DRUM) + min(len(others), 12)), pick(6), pick(ENVELOPE - 1)
-    kind = _DRUM[ticket] if ticket < len(_DRUM) else Move.OTHER.value
+    ticket, number, stage = pick(len(_LOTTERY) + min(len(others), 12)), pick(6), pick(ENVELOPE - 1)
+    kind = _LOTTERY[ticket] if ticket < len(_LOTTERY) else Move.OTHER.value
     one, other = OPERATOR_STARTS[number], OPERATOR_STARTS[(number + 1 + pick(5)) % 6]
     if kind == Move.LEVEL:
         patch[one + OUTPUT] += _step(16)

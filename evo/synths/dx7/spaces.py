@@ -55,13 +55,13 @@ class VoiceSpace:
         traits, allowed = self._traits, np.zeros((len(DEFAULTS), 100), np.bool_)
         np.put_along_axis(allowed, self._holding(held), True, axis=1)
         depths = [index for index in of_operators("R SCALE DEPTH") if index not in (*self.searched, *held)]
-        tamed = bool(traits and traits.pitched and depths)
-        allowed[depths] |= tamed
+        sets_scaling = bool(traits and traits.pitched and depths)
+        allowed[depths] |= sets_scaling
         distances = abs(np.arange(100)[:, None] - np.arange(100)).astype(np.uint8)
         nearest = np.where(allowed[:, None], distances, np.uint8(255)).argmin(axis=2).astype(np.uint8)
         if not traits:
-            return Rules(nearest, hertz=0.0, fades=False, chorus=False, tamed=False)
-        return Rules(nearest, note_hertz(max(traits.keys)), traits.fades, traits.pitched and traits.beats, tamed)
+            return Rules(nearest, hertz=0.0, fades=False, chorus=False, sets_scaling=False)
+        return Rules(nearest, note_hertz(max(traits.keys)), traits.fades, traits.pitched and traits.beats, sets_scaling)
 
     def palette(self, held: Mapping[int, int], partials: Sequence[float]) -> Palette:
         names = {index: re.sub(r"OP. ", "", PARAMETERS[index].name) for index in self.searched if index not in held}

@@ -30,7 +30,7 @@ class PatchError(UserError):
 
 
 class CrashError(Exception):
-    pass
+    """The host died by itself."""
 
 
 class KilledError(Exception):

@@ -58,10 +58,10 @@ class Survey:
         self._own = {each.name: each.value for each in exposed}
         self._trials: list[Setting] = []
         for each in exposed:
-            self._cast(each.name, *roles.by_name(each.name))
+            self._set_role(each.name, *roles.by_name(each.name))
         self._rebuild()
 
-    def _cast(self, name: str, role: object, reason: str) -> None:
+    def _set_role(self, name: str, role: object, reason: str) -> None:
         self.profile.parameters[name] = role
         if reason:
             self.reasons[name] = reason
@@ -105,7 +105,7 @@ class Survey:
         top: int = self.profile.steps.get(name, CONTINUOUS + 1) - 1
         return min(int(share * (top + 1)), top) / top
 
-    def _time(self) -> None:
+    def _measure_pace(self) -> None:
         """From here on, a hang is soon noticed."""
         seconds = min(timeit.repeat(lambda: self._play({}), number=1, repeat=3))
         self.profile.pace = float(f"{max(seconds * RATE / SAMPLES, 0.002):.1g}")
@@ -132,7 +132,7 @@ class Survey:
             names := self._searched, self._each("looking for faults", spoils, names), strict=True
         ):
             if spoiling:
-                self._cast(name, "keep", "crashes or silences it")
+                self._set_role(name, "keep", "crashes or silences it")
 
     def _find_trials(self) -> None:
         plain, found = self._sounding([{}]), self._sounding(self._random(TRIALS))
@@ -159,7 +159,7 @@ class Survey:
         cures = [cure for cure in CURES if cure != "fork" or sys.platform == "linux"]
         self.profile.cure = next(filter(self._repeats, cures), "none")
         self._rebuild()
-        self._time()
+        self._measure_pace()
 
     def _sweep(self, name: str, setting: Setting) -> int:
         """Its steps, by ear."""
@@ -186,7 +186,7 @@ class Survey:
         def listen(name: str) -> None:
             if (setting := heard_in(name)) is None:
                 if self.profile.parameters[name] == "search":
-                    self._cast(name, "ignore", "changes nothing that could be heard")
+                    self._set_role(name, "ignore", "changes nothing that could be heard")
             elif (
                 name not in self.profile.steps
                 and self._is_flat(name, setting)
@@ -224,13 +224,13 @@ class Survey:
         for name in self._octave_knobs:
             for share in self._shares_near(name):
                 if self._octaves_off({name: share}) == 0:
-                    self._cast(name, share, f"in tune; as it comes, it sounds {way}")
+                    self._set_role(name, share, f"in tune; as it comes, it sounds {way}")
                     return
         self.profile.transpose = -12 * max(min(octaves, 4), -4)
 
     def run(self) -> None:
         self._read_steps()
-        self._time()
+        self._measure_pace()
         self._find_trials()
         self._find_cure()
         self._listen_to_parameters()
