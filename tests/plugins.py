@@ -20,9 +20,12 @@ DPF = Path("/usr/share/dpf/distrho")
 FAULTS = ("none", "crash", "hang", "nan", "silence", "print", "leak")
 
 
+_installed = cache(installed)
+
+
 def real(name, kind):
     need()
-    if not (found := [plugin for plugin in installed() if (plugin.name, plugin.format) == (name, kind)]):
+    if not (found := [plugin for plugin in _installed() if (plugin.name, plugin.format) == (name, kind)]):
         pytest.skip(f"needs the plug-in {name}")
     return found[0]
 

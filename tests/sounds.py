@@ -1,7 +1,10 @@
 """Signals and voices for tests, and the losses spelt out with librosa."""
 
+from functools import cache
+
 import librosa
 import numpy as np
+from scipy.sparse import csr_array
 
 from evo.synths.dx7.voice import DEFAULTS, INDEX, MAXIMA
 
@@ -29,12 +32,18 @@ def random_patches(count, seed=0):
     return np.random.default_rng(seed).integers(0, MAXIMA, (count, len(MAXIMA)), np.uint8, endpoint=True)
 
 
+@cache
+def _mel_filters(size, bands):
+    """Sparse, since a dense product keeps every core busy."""
+    return csr_array(librosa.filters.mel(sr=RATE, n_fft=size, n_mels=bands, fmin=30, fmax=16000, norm=None))
+
+
 def loudness_error(wanted, heard):
     heard = heard * np.linalg.norm(wanted) / (np.linalg.norm(heard) + 1e-10)
     errors = []
     for size, bands in (4096, 128), (1024, 48):
-        mel = {"sr": RATE, "n_fft": size, "hop_length": size // 4, "n_mels": bands, "fmin": 30, "fmax": 16000}
-        both = librosa.feature.melspectrogram(y=np.stack([wanted, heard]), norm=None, **mel)
+        powers = abs(librosa.stft(np.stack([wanted, heard]), n_fft=size)) ** 2
+        both = np.array([_mel_filters(size, bands) @ power for power in powers])
         floor = both[0].max() / 1e6
         target, other = (both + floor) ** 0.25 - floor**0.25
         errors.append(abs(target - other).sum() / target.sum())

@@ -19,7 +19,13 @@ from sounds import RATE, loudness_error, tone
 from standins import Knob, Live, Plugin
 
 from evo.errors import UserError
+from evo.search.loop import Limits
+from evo.sound import recording
+from evo.sound.match import Match
+from evo.sound.settings import Settings
+from evo.sound.target import prepare
 from evo.store import Run
+from evo.synths.choosing import choose
 from evo.synths.hosted import consent, pool, profile
 from evo.synths.hosted.analog import ANALOG
 from evo.synths.saving import write_preset
@@ -47,6 +53,14 @@ def workplace(tmp_path, monkeypatch):
 def match(*words, out="out"):
     assert main(["match", *map(str, words), "--seed", "0", "--out", out]) == 0
     return json.loads(Path(out, "result.json").read_text())
+
+
+def search(evaluations, out="out"):
+    """With Unruly, and only as far as the run file: the other results take longer than the search."""
+    target, choice = prepare("tone", recording.read(Path("tone.wav"))), choose(unruly().path)
+    with closing(Match.start(Path(out, "run.ecotone"), target, Settings(seed=0), 2, choice)) as started:
+        list(started.generations(Limits(evaluations=evaluations)))
+        return started.search.evaluations
 
 
 def individuals(folder):
@@ -96,7 +110,7 @@ def test_hosts_killed_at_random_change_nothing():
 
 def test_no_patch_is_rendered_twice_and_a_small_space_ends():
     write_profile(Tone=[0.5, 0.509], Wave="search")
-    assert match("tone.wav", "--synth", unruly().path, "--evaluations", 1000)["evaluations"] == 30
+    assert search(1000) == 30
     assert len({value for value, _ in individuals("out")}) == 30
 
 
@@ -109,7 +123,7 @@ def test_a_search_starts_from_the_users_preset():
 @pytest.fixture
 def theirs(tmp_path, monkeypatch):
     """Someone else's run, and the file that its plug-in makes if it is ever loaded."""
-    match("tone.wav", "--synth", unruly().path, "--evaluations", 40, out="theirs")
+    search(40, "theirs")
     pool.release()
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "mine"))
     monkeypatch.setenv("UNRULY_LOADED", str(tmp_path / "loaded"))
