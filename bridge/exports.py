@@ -13,7 +13,7 @@ from bridge.state import LANES, Pin, State
 from evo.errors import UserError
 from evo.melody.keys import parse_key
 from evo.melody.midi.writing import write_loop
-from evo.names import unused
+from evo.names import counted, unused
 from evo.synths.dx7 import sysex
 from evo.synths.instrument import DX7
 from evo.synths.saving import voice_of, write_json
@@ -49,6 +49,9 @@ class Exports:
             raise UserError("there is nothing to export. 'load' a sound, or 'compose'.")
         playing, bpm = loops.playing_of(music, self._stage.chords), self._stage.transport.bpm
 
+        pinned = [pin.patch for _, pin in sorted(music.pins.items()) if pin.patch]
+        voices = [voice_of(patch.name, patch.values) for patch in pinned if patch.synth == DX7.key]
+
         def write() -> None:
             for name, part in parts.items():
                 if part.patch:
@@ -56,14 +59,14 @@ class Exports:
                 if part.melody:
                     notes, bars, frame = loops.perform(part.melody, playing, music.lane(part.lane).octave)
                     write_loop(folder / f"{name}.mid", notes, bars, frame.metre, parse_key(music.key), bpm)
-            pinned = [pin.patch for _, pin in sorted(music.pins.items()) if pin.patch]
-            voices = [voice_of(patch.name, patch.values) for patch in pinned if patch.synth == DX7.key]
             for start in range(0, len(voices), sysex.BANK_VOICES):
                 unused(folder, "pins", ".syx").write_bytes(sysex.bank(voices[start : start + sysex.BANK_VOICES]))
 
         with self._folder("export") as folder:
             await asyncio.to_thread(write)
         problems = [await self._render(part, folder, name) for name, part in parts.items()]
+        if voices:
+            self._stage.notice(f"pins.syx is a bank for Dexed, with {counted(len(voices), 'pinned voice')}.")
         return "\n".join([f"Wrote {folder}", *filter(None, dict.fromkeys(problems))])
 
     async def _render(self, pin: Pin, folder: Path, name: str) -> str:

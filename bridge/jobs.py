@@ -1,6 +1,7 @@
 """The search process: slow work at low priority, each job on a thread. It keeps nothing, so its death costs little."""
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
@@ -8,12 +9,12 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bridge.child import parent
+from bridge.child import Channel, parent
 from bridge.maps import Task
 from bridge.priority import give_way
 from bridge.state import Patch
@@ -172,6 +173,18 @@ class Job:
         self._send(composition.results())
 
 
+def _tell_of_compiling(front: Channel, compiling: Event) -> None:
+    from evo.jit import wait_for_compiler
+
+    while compiling.wait():
+        front.send(None, True)
+        while compiling.is_set():
+            compiling.clear()
+            wait_for_compiler()
+            time.sleep(0.5)  # for the next kernel
+        front.send(None, False)
+
+
 def main() -> None:
     inbox, front = parent()
     give_way()
@@ -189,7 +202,8 @@ def main() -> None:
         finally:
             del jobs[number]
 
-    with on_compile(lambda: front.send(None, "Compiling for this computer, which takes up to half a minute.")):
+    Thread(target=_tell_of_compiling, args=(front, compiling := Event()), daemon=True).start()
+    with on_compile(compiling.set, once=False):
         for number, name, arguments in iter(inbox.get, None):
             if name:
                 jobs[number] = Job(partial(front.send, number))

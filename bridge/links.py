@@ -1,10 +1,12 @@
 """Where each lane's notes and patches go, and pushing the patches there."""
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bridge import config
 from bridge.daws.daws import Report, merged
+from bridge.daws.osc import SilenceError
 from bridge.daws.route import Route
 from bridge.midi.messages import BEAT
 from bridge.state import LANES, Patch, Quantum
@@ -50,7 +52,9 @@ class Links:
         if any(problem and not self._ports.get(label) for label, problem in ports.items()):
             self._daws.forget()
 
-    def _watch(self, lane: int) -> None:
+    def _watch(self, lane: int, *, told: bool = False) -> None:
+        """Changes are announced, and so is how it stands at first, unless that is `told` some other way."""
+
         async def watch(route: Route) -> None:
             while True:
                 try:
@@ -59,7 +63,7 @@ class Links:
                     line = problem = str(error)
                 if self.problems.get(lane) and not problem:
                     self._daws.forget()
-                if lane not in self.problems or bool(problem) != bool(self.problems[lane]):
+                if bool(problem) != bool(self.problems[lane]) if lane in self.problems else not told:
                     self._stage.notice(f"Lane {lane}: {line}")
                 self.problems[lane] = problem
                 await asyncio.sleep(CHECK_EVERY)
@@ -76,13 +80,40 @@ class Links:
             return f"Name one of: {', '.join(self._daws.names)}"
         return "\n".join(f"route {route}" for route in await self._daws.devices(daw)) or f"{daw} has no devices."
 
-    def route(self, lane: int, daw: str = "", track: str = "", device: str = "") -> None:
+    def _join(self, lane: int, route: Route | None) -> None:
+        self._stage.configure({("lanes", str(lane), "patches"): route})
+        self._watch(lane, told=True)
+
+    async def route(self, lane: int, daw: str = "", track: str = "", device: str = "") -> str:
+        """It counts at once, and may be set before its DAW runs. But a mistyped name does not cost one that works."""
         daw = daw if daw in self._daws.names else daw.lower()
         if daw and daw not in self._daws.names:
             raise UserError(f"there is no connection {daw!r}. Choose from {', '.join(self._daws.names)}.")
-        self._stage.configure({("lanes", str(lane), "patches"): Route(daw, track, device) if daw else None})
-        self._watch(lane)
+        before, worked = self._stage.config.lane(lane).patches, self.problems.get(lane) == ""
+        self._join(lane, route := Route(daw, track, device) if daw else None)
         self._warn_of_clash()
+        if not route:
+            return ""
+        try:
+            answer = await self._daws.check(route)
+        except UserError as error:
+            if worked and before and before.daw == daw and not isinstance(error, SilenceError):
+                if self._stage.config.lane(lane).patches == route:
+                    self._join(lane, before)
+                raise UserError(f"{error} The route stays {before}.") from None
+            return str(error)
+        ports = await self.ports_beside(lane)
+        return f"{answer}." + "".join(f" For its notes too: midi-out {port}" for port in ports[:1])
+
+    async def ports_beside(self, lane: int) -> list[str]:
+        """The MIDI ports of the track that a lane is routed to, if its notes go to none that is named."""
+        wiring = self._stage.config.lane(lane)
+        if not (route := wiring.patches) or not route.track or wiring.midi_out or self._stage.config.midi.out:
+            return []
+        with suppress(UserError):
+            start = f"{route.daw}:{route.track}/".casefold()  # as Ardour names them on JACK
+            return [port for port in await self._stage.player.outputs() if port.casefold().startswith(start)]
+        return []
 
     def lend(self, lane: int, route: Route | None) -> None:
         """A route that nobody asked for, and that is therefore not saved."""
@@ -130,12 +161,17 @@ class Links:
         finally:
             del step.pushing[task]
 
+    def _wrong_device(self, lane: int, route: Route) -> str:
+        instrument = self._stage.synths[self._stage.patches.patch(lane).synth]
+        wanted = instrument.name if instrument.plugin else "Dexed"
+        cure = f"Route the lane to {wanted}, or match with that device's own 'synth'."
+        hidden = " In Live, Configure shows a plug-in's parameters." * (route.daw not in ("ardour", "reaper", "bitwig"))
+        return f"{route} has none of {wanted}'s parameters. {cure}{hidden}"
+
     def _told(self, lane: int, report: Report) -> str:
         unfitted = set(report.unexposed) - set(self._stage.music.lane(lane).locks)
         if len(report.unexposed) == len(report.earlier.parameters):
-            return (
-                "Nothing was pushed: the device has none of the synth's parameters. In Live, use Configure to add them."
-            )
+            raise UserError(f"nothing was pushed: {self._wrong_device(lane, report.earlier.route)}")
         offer = " 'fit' searches only what the device exposes." * bool(unfitted)
         return f"{report}." + f" It may sound different there.{offer}" * (not report.whole)
 
@@ -222,8 +258,7 @@ class Links:
         instrument = self._stage.synths[patch.synth]
         exposed = await self._daws.read(self._route(lane), instrument.parameters)
         if not exposed:
-            wanted = instrument.name if instrument.plugin else "Dexed"
-            raise UserError(f"{self._route(lane)} has none of the synth's parameters. Route the lane to {wanted}.")
+            raise UserError(self._wrong_device(lane, self._route(lane)))
         values = [ours if (theirs := exposed.get(index)) is None else theirs for index, ours in enumerate(patch.values)]
         hidden = {name: values[index] for name, index in instrument.index.items() if index not in exposed}
         start = Patch(f"BASE {lane}", tuple(values), synth=patch.synth)

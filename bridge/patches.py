@@ -1,12 +1,15 @@
 """A lane's patch: choosing it on the map or from a file, and editing it."""
 
 import asyncio
+from collections import deque
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bridge.daws.matching import listed
 from bridge.maps import patch_of
-from bridge.state import Patch
+from bridge.state import LANES, Patch
 from evo.errors import UserError
 from evo.names import counted
 from evo.search.map import SIDE, STEPS
@@ -16,6 +19,8 @@ from evo.synths.synth import Note
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
+
+APART = 4  # cells
 
 
 def _spaced(name: str) -> str:
@@ -41,6 +46,7 @@ class Patches:
     def __init__(self, stage: "Stage") -> None:
         self._stage = stage
         self._cursors: dict[int, tuple[float, float]] = {}
+        self._recent: dict[int, deque[Patch]] = {lane: deque(maxlen=7) for lane in LANES}  # that `next` has left
 
     def present(self, lane: int) -> Patch | None:
         return patch_of(self._stage.music.lane(lane), self._stage.sounds.maps)
@@ -88,7 +94,20 @@ class Patches:
         sounds = self._stage.sounds.map(lane)
         one = sounds.map.neighbour(self.cell(lane) or (SIDE // 2, SIDE // 2), STEPS[way])
         self._cursors.pop(lane, None)
-        return self.choose(lane, "select", sounds.patch(one) if one else self.patch(lane))
+        name = self.choose(lane, "select", sounds.patch(one) if one else self.patch(lane))
+        return name if one else f"{name}, with nothing further {way}" + " yet" * self._stage.sounds.searching(lane)
+
+    def next(self, lane: int) -> str:
+        """The best of those that lie apart from the patch, from the lane's pins, and from the last few that it gave."""
+        sounds, recent = self._stage.sounds.map(lane), self._recent[lane]
+        recent.append(self.patch(lane))
+        pinned = [pin.patch for pin in self._stage.music.pins.values() if pin.lane == lane and pin.patch]
+        known = [cell for patch in (*recent, *pinned) if (cell := sounds.map.cell_of(patch.descriptors))]
+        elites = sounds.elites()
+        steps = abs(sounds.map.cells(elites.descriptors)[:, None] - np.reshape(known, (-1, 2))).sum(axis=2)
+        place = steps.min(axis=1, initial=APART).argmax()
+        self._cursors.pop(lane, None)
+        return self.choose(lane, "select", sounds.patch(elites[place : place + 1]))
 
     def _cursor(self, lane: int) -> tuple[float, float]:
         """Two knobs keep their own places, even over empty cells."""

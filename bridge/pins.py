@@ -38,7 +38,8 @@ class Pins:
         if not (number := number or min(set(range(1, MOST_PINS + 1)) - set(music.pins), default=None)):
             raise UserError(f"all {MOST_PINS} pins are in use. 'unpin' one, or give the number of one to replace.")
         self._stage.change(f"pin {number}", structs.replace(music, pins=self._without(number) | {number: pin}))
-        return f"Pin {number}: {' and '.join(part.name for part in (pin.patch, pin.melody) if part)}"
+        same = [f", the same as pin {other}" for other, its in self._without(number).items() if its == pin][:1]
+        return f"Pin {number}: {' and '.join(part.name for part in (pin.patch, pin.melody) if part)}" + "".join(same)
 
     def unpin(self, number: int) -> None:
         self._pin(number)

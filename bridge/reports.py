@@ -118,6 +118,7 @@ class Reports:
             lines.append(
                 f"Pins: {', '.join(f'{number} (lane {pin.lane})' for number, pin in sorted(music.pins.items()))}"
             )
+        lines += ["Compiling, this first time only."] * stage.searcher.compiling
         return "\n".join([*lines, *dict.fromkeys(filter(None, status.ports.values()))])
 
     def farewell(self) -> str:

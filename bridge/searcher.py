@@ -17,6 +17,7 @@ class SearcherEndedError(UserError):
 class Searcher:
     def __init__(self) -> None:
         self.notice: Callable[[str], None] = lambda _: None
+        self.compiling, self._compiled = False, False
         self._numbers = itertools.count()
         self._jobs: dict[int, asyncio.Queue[Any]] = {}
         self._child: Child | None = None
@@ -29,11 +30,13 @@ class Searcher:
     def _receive(self, message: Any) -> None:
         match message:
             case None:
-                self._child = None
+                self._child, self.compiling = None, False
                 for results in self._jobs.values():
                     results.put_nowait(SearcherEndedError("The search process has ended. What it found is kept."))
-            case (None, text):
-                self.notice(text)
+            case (None, compiling):
+                if not self._compiled:
+                    self.notice("Compiling for this computer. That is done only once, and takes up to a minute.")
+                self.compiling, self._compiled = compiling, True
             case (number, value) if number in self._jobs:
                 self._jobs[number].put_nowait(value)
 

@@ -78,12 +78,13 @@ class Sounds:
         return await self.load(lane, await self.source(lane), start, length)
 
     async def _begin(self, lane: int, label: str, sounds: SoundMap, **changes: Any) -> None:
-        """Return once the new map has something in it."""
+        """Return once the new map has more in it than it was started from."""
+        seeded = 0 if sounds.seeds is None else len(sounds.seeds)
         self.maps[sounds.id], sounds.stand_in = sounds, self._stage.patches.present(lane)
         self._stage.archive.put(sounds.opening(lane))
         self._stage.edit(lane, label, sounds=sounds.id, synth=sounds.instrument.key, **changes)
         self.search(lane)
-        while not sounds.evaluations and self.searching(lane) and self.shown(lane) is sounds:
+        while sounds.evaluations <= seeded and self.searching(lane) and self.shown(lane) is sounds:
             await asyncio.sleep(0.01)
 
     async def again(self, lane: int, label: str, patch: Patch, *, alone: bool, **changes: Any) -> None:

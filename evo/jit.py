@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -56,16 +57,21 @@ def helper(function: Function) -> Function:
 
 
 @contextmanager
-def on_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` when numba first has to compile something that is not in its cache."""
-    once = cache(announce)
+def on_compile(announce: Callable[[], None], *, once: bool = True) -> Iterator[None]:
+    """Call `announce` when numba has to compile something that is not in its cache."""
+    announce = cache(announce) if once else announce
 
     class Listener(event.Listener):
         def on_start(self, _: object) -> None:
-            once()
+            announce()
 
         def on_end(self, _: object) -> None:
             pass
 
     with event.install_listener("numba:run_pass", Listener()):
         yield
+
+
+def wait_for_compiler() -> None:
+    with global_compiler_lock:
+        pass

@@ -172,6 +172,7 @@ def test_the_map_is_played_edited_pinned_and_found_as_it_was_left():
         await user.sees("short", "long", "★")
         await user.press("f", "g", "k", "1", "comma", "p", "d")
         await user.sees("DRIFT 1", "MORPH")
+        await user.until(lambda: "compiling" not in user.screen)
         left["state"], left["screen"] = user.stage.state, user.screen.split("\n")[:16]
 
     @using()

@@ -90,7 +90,10 @@ class TestAsItComes:
     def test_the_stage_pushes_a_voice_and_an_evolved_melody_is_heard_at_its_pitches(self, tmp_path):
         (tmp_path / "voice.syx").write_bytes(sysex.single(Voice("TEST", voice(5))))
         with staged(tmp_path / "run.ecotone", settings={("daws", "ardour", "timeout"): 10}) as do:
-            assert do(f"voice {tmp_path}/voice.syx", "route ardour keys", "push") == "145 of 145 set."
+            with pytest.raises(UserError, match="Bass Nekobi has none of Dexed's parameters"):
+                do(f"voice {tmp_path}/voice.syx", "route ardour bass", "push")
+            assert do("route ardour keys").endswith(f"midi-out {midi_input('Keys')}")
+            assert do("push") == "145 of 145 set."
             assert "Undid push" in do("undo")
             do(f"midi-out {midi_input('Bass')}", "compose chorale 2", "tempo 240", "play")
             until(lambda: do.value("position")[0])

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+from itertools import combinations
 from pathlib import Path
 
 import mido
@@ -174,3 +175,12 @@ def test_a_lane_and_its_pins_move_by_octaves(do):
     assert [message.note for message in pinned if message.type == "note_on"] == pitches(do, 1)
     do("undo", "undo")
     assert pitches(do, 1) == list(written)
+
+
+def test_variations_differ_and_a_pin_that_is_no_variation_is_pointed_out(do):
+    assert "the same" not in do("select 0 0", "pin")
+    assert do("pin").endswith("the same as pin 3")
+    do("breed", "pause")
+    cells = [do("next-patch") and do.value("lane/1/cell") for _ in range(3)]
+    assert min(np.abs(np.subtract(*pair)).sum() for pair in combinations(cells, 2)) >= 2
+    assert any("nothing further left" in do("move left") for _ in range(20))

@@ -1,9 +1,11 @@
 """Pushes from the stage, and their undoing."""
 
+import pytest
 from rig import until
 from staging import elites, patch, pitches
 from standins.midi import Dexed
 
+from evo.errors import UserError
 from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import INDEX
 
@@ -92,3 +94,12 @@ def test_voices_go_by_sysex_through_jack_and_two_dexed_lanes_are_warned_of(do, g
     assert synth.name.startswith("a ton")
     do("lane 2 route dexed gear")
     do.told("each other's patches")
+
+
+def test_a_route_is_tried_and_a_mistyped_one_does_not_replace_one_that_works(do):
+    assert 'no track "Laed"' in do("route live Laed")
+    assert do("route live Lead") == "Live 12.1 answers."
+    until(lambda: 1 in do.stage.links.problems)
+    with pytest.raises(UserError, match="The route stays live Lead"):
+        do("route live Laed")
+    assert do("push") == "145 of 145 set."

@@ -27,7 +27,8 @@ def test_it_finds_the_instrument_that_follows_it_wherever_racks_come_between(do,
     found = ["1 Deep", "2 Beside", "3 Outside", "4 Other", "4 FM", "5 Drums"]
     assert do("devices max").splitlines() == [f"route max {route}" for route in found]
     tracks[5].shows("No instrument follows")
-    assert "Nothing was pushed" in do("push")
+    with pytest.raises(UserError, match=r"nothing was pushed.*Configure"):
+        do("push")
     with pytest.raises(UserError, match="No device in Live is set to lane 8"):
         do("route max 8", "push")
     assert do("route max 4", "push").startswith("145 of 145 set")

@@ -22,7 +22,7 @@ from evo.names import printable
 from evo.store import Run
 from tui.app import opening
 from tui.app.colours import THEME
-from tui.app.dialogs import Confirm, Dialog, Prompt, plain
+from tui.app.dialogs import Choices, Confirm, Dialog, Picker, Prompt, plain
 from tui.app.files import dropped
 from tui.app.help import Reading, keys_of, manual, with_keys
 from tui.app.map import BEST, TARGET
@@ -173,6 +173,20 @@ class Ecotone(App[None]):
         answered: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.push_screen(dialog, lambda answer: None if answered.done() else answered.set_result(answer))
         return await answered
+
+    async def choose(self, question: str, listing: Awaitable[Choices]) -> Any:
+        """The list opens before it is filled, so that what is typed meanwhile narrows it, and gives no commands."""
+
+        async def fill() -> None:
+            try:
+                picker.offer(await listing)
+            except Exception:
+                picker.action_answer(None)
+                raise
+
+        picker = Picker(question, [])
+        self._spawn(fill())
+        return await self.answer(picker)
 
     def do_answered(self, dialog: Screen[Any], *words: object) -> None:
         """A command whose last word is the answer."""

@@ -16,6 +16,9 @@ from evo.names import printable
 
 MOST_LISTED = 500  # typing narrows a longer list
 
+Choices = Sequence[tuple[str, Any]]
+"""Labels, with their values."""
+
 
 def plain(words: str) -> Text:
     """Not markup, whatever is in it."""
@@ -82,7 +85,7 @@ class Picker(Dialog):
         for key, way in {"up": "cursor_up", "down": "cursor_down", "pageup": "page_up", "pagedown": "page_down"}.items()
     ]
 
-    def __init__(self, question: str, choices: Sequence[tuple[str, Any]], hint: str = "") -> None:
+    def __init__(self, question: str, choices: Choices, hint: str = "") -> None:
         super().__init__(question, hint or "Type to narrow. Enter chooses, and Esc goes back.")
         self.choices, self._listed = list(choices), list(choices)
         self.input, self.list = Field(), OptionList(compact=True)
@@ -93,6 +96,11 @@ class Picker(Dialog):
 
     def on_mount(self) -> None:
         self.narrow("")
+
+    def offer(self, choices: Choices) -> None:
+        self.choices = list(choices)
+        if self.is_mounted:
+            self.narrow(self.input.value)
 
     def narrow(self, typed: str) -> None:
         words = typed.casefold().split()

@@ -10,7 +10,7 @@ from rich.style import Style
 from textual import events
 from textual.message import Message
 
-from evo.search.map import SIDE, Region
+from evo.search.map import SIDE, Region, cell_number, steps_outside
 from tui.app.canvas import Canvas, Line, text
 from tui.app.colours import DIM, FAINT, GROUND, MATCH, PLAIN, RULE
 
@@ -55,9 +55,8 @@ def _levels(chart: Chart) -> list[int]:
     filled = np.sort(errors[errors >= 0])
     shares = (1 - filled.searchsorted(errors) / max(len(filled), 1)) ** 1.5
     if chart.focus:
-        (left, right), (low, high) = sorted(chart.focus[::2]), sorted(chart.focus[1::2])
         up, across = np.divmod(np.arange(SIDE**2), SIDE)
-        shares = np.where((left <= across) & (across <= right) & (low <= up) & (up <= high), 0.3 + 0.7 * shares, 0)
+        shares = np.where(steps_outside(chart.focus, np.column_stack([across, up])), 0, 0.3 + 0.7 * shares)
     return list(np.where(errors >= 0, (shares * (len(MATCH) - 1)).round(), -1).astype(int).tolist())
 
 
@@ -81,9 +80,8 @@ class MapView(Canvas, can_focus=True):
                 continue
             for across in range(SIDE):
                 mark, cursor = content.marks.get((across, up), ""), (across, up) == content.cursor
-                line.append(
-                    _cell(levels[up * SIDE + across], mark, 2 * scale, cursor=cursor, first=y % scale == 0, grey=grey)
-                )
+                level = levels[cell_number(across, up)]
+                line.append(_cell(level, mark, 2 * scale, cursor=cursor, first=y % scale == 0, grey=grey))
             yield line
         low, high = content.across
         yield [text(f"{'':{MARGIN}}{low}{'→':^{2 * rows - len(low) - len(high)}}{high}", DIM)]

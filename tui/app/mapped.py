@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from bridge.state import Melody, Patch
     from evo.search.map import EliteMap
 
+COMPILING = "Compiling, this first time only"
+
 
 def arrows(command: str) -> list[Binding]:
     return [key(way, f"{command} {way}", "Move") for way in STEPS]
@@ -57,7 +59,13 @@ class MappedPage(Page):
         return [
             [],
             [text("  Pins", BOLD)],
-            *(lines or [[text("  k pins, and 1 to 9 bring a pin back.", DIM)]]),
+            *(
+                lines
+                or [
+                    [text("  k pins, and 1 to 9 bring a pin back.", DIM)],
+                    [text("  ^e exports them, with a bank.", DIM)],
+                ]
+            ),
         ]
 
     def on_map_view_pointed(self, event: MapView.Pointed) -> None:

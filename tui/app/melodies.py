@@ -15,7 +15,7 @@ from tui.app.canvas import Canvas, Line, spread, text
 from tui.app.colours import ACCENT, BOLD, DIM
 from tui.app.dialogs import Picker
 from tui.app.map import BEST, Chart, MapView
-from tui.app.mapped import MappedPage, arrows, facts
+from tui.app.mapped import COMPILING, MappedPage, arrows, facts
 from tui.app.page import action, key
 from tui.app.roll import RollView, TreeView, column
 
@@ -60,9 +60,8 @@ class Melodies(MappedPage):
         lane = stage.desk.lane
         words = self.words(stage.music.lane(lane).loop_axes)
         if not (found := stage.melodies.shown(lane)):
-            return Chart(
-                *words, waiting="Composing" if stage.melodies.composing(lane) else "c composes, or drop a MIDI file"
-            )
+            waiting = "Composing" if stage.melodies.composing(lane) else "c composes, or drop a MIDI file"
+            return Chart(*words, waiting=COMPILING if stage.searcher.compiling else waiting)
         best = found.map.cell_of(found.loops.descriptors[0])
         marks = ({best: BEST} if best else {}) | self.pin_marks(stage, found.map)
         return Chart(*words, found.map.grid(found.map.elites()), stage.melodies.cell(lane), marks)

@@ -9,7 +9,7 @@ from bridge import sets
 from evo.melody.settings import MIDI_SUFFIXES
 from evo.synths.dx7 import sysex
 from evo.synths.instrument import PRESET_SUFFIXES
-from tui.app.dialogs import Confirm, Picker
+from tui.app.dialogs import Choices, Confirm, Picker
 from tui.app.files import Browser
 
 if TYPE_CHECKING:
@@ -48,13 +48,16 @@ async def browse(app: "Ecotone", question: str, command: str) -> None:
         await take(app, path, command)
 
 
-async def synth(app: "Ecotone") -> None:
+def _synths() -> Choices:
     from evo.synths.hosted.installed import installed
 
-    plugins = sorted(await asyncio.to_thread(installed), key=lambda plugin: plugin.name.casefold())
+    plugins = sorted(installed(), key=lambda plugin: plugin.name.casefold())
     choices = [("DX7, for Dexed", "dx7"), ("analog, built in", "analog")]
-    choices += [(f"{plugin.name}  ({plugin.format})", plugin.uri or plugin.path) for plugin in plugins]
-    if name := await app.answer(Picker("Match with", choices)):
+    return choices + [(f"{plugin.name}  ({plugin.format})", plugin.uri or plugin.path) for plugin in plugins]
+
+
+async def synth(app: "Ecotone") -> None:
+    if name := await app.choose("Match with", asyncio.to_thread(_synths)):
         app.do("synth", name)
 
 
@@ -67,17 +70,16 @@ async def ask_about_plugins(app: "Ecotone", stage: "Stage") -> None:
             app.do("allow")
 
 
-def _recent() -> list[tuple[str, Path | str]]:
+def _recent() -> Choices:
     def changed(path: Path) -> str:
         return time.strftime("%Y-%m-%d %H:%M", time.localtime(path.stat().st_mtime))
 
-    return [(f"{changed(path)}  {path.parent.name}  ({path.parent.parent})", path) for path in sets.recent()]
+    known = [(f"{changed(path)}  {path.parent.name}  ({path.parent.parent})", path) for path in sets.recent()]
+    return [*known, ("Another…", "browse"), ("A new one", "new")]
 
 
 async def recent(app: "Ecotone") -> None:
-    match await app.answer(
-        Picker("Open a set", [*await asyncio.to_thread(_recent), ("Another…", "browse"), ("A new one", "new")])
-    ):
+    match await app.choose("Open a set", asyncio.to_thread(_recent)):
         case "browse":
             await browse(app, "A run", "open")
         case "new":

@@ -127,6 +127,8 @@ class Page(Screen[None]):
 
     def _facts(self, stage: "Stage") -> Iterator[str]:
         bar, beat = stage.reports.position()
+        if stage.searcher.compiling:
+            yield "compiling"
         if self.size.width >= 100:
             yield f"{stage.music.key}  {stage.music.metre}"
         yield f"{stage.transport.bpm:g} bpm"

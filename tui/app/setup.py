@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, get_args
 from bridge import commands
 from bridge.midi.messages import Sync
 from evo.errors import UserError
-from tui.app.dialogs import Picker, Prompt
+from tui.app.dialogs import Choices, Picker, Prompt
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -28,19 +28,24 @@ async def _choose(app: "Ecotone", question: str, choices: list[tuple[str, list[s
         app.do(*words)
 
 
+async def _devices(stage: "Stage", daw: str) -> Choices:
+    if not (routes := await stage.daws.devices(daw)):
+        raise UserError(f"{daw} has no devices. Add an instrument, and try again.")
+    return [(str(each), ["route", each.daw, each.track, each.device]) for each in routes]
+
+
 async def route(app: "Ecotone", stage: "Stage") -> None:
     question = f"Lane {stage.desk.lane}'s patches go to"
     daw = await app.answer(
         Picker(question, [*((f"{name:8}{_KINDS.get(name, '')}", name) for name in stage.daws.names), ("Nowhere", "")])
     )
-    if daw:
-        app.say(f"Asking {daw} what it has…")
-        routes = await stage.daws.devices(daw)
-        if not routes:
-            raise UserError(f"{daw} has no devices. Add an instrument, and try again.")
-        await _choose(app, question, [(str(each), ["route", each.daw, each.track, each.device]) for each in routes])
-    elif daw is not None:
+    if daw == "":
         app.do("route")
+    elif daw and (words := await app.choose(question, _devices(stage, daw))):
+        app.say(await stage.do(words))
+        if ports := await stage.links.ports_beside(stage.desk.lane):
+            choices = [(port, ["midi-out", port]) for port in ports] + [("The main output, as now", ["midi-out"])]
+            await _choose(app, "And its notes go to", choices)
 
 
 async def notes(app: "Ecotone", stage: "Stage") -> None:

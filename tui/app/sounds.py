@@ -19,7 +19,7 @@ from tui.app.colours import DIM, MATCH
 from tui.app.dialogs import Picker, Prompt
 from tui.app.envelopes import EnvelopesView
 from tui.app.map import BEST, TARGET, Chart, MapView
-from tui.app.mapped import MappedPage, arrows, facts
+from tui.app.mapped import COMPILING, MappedPage, arrows, facts
 from tui.app.operators import OperatorsView
 from tui.app.page import action, key
 from tui.app.parameters import ParametersView, Settings
@@ -44,6 +44,7 @@ class Sounds(MappedPage):
         action("l", "load", "Load", "Choose a sound to match. Dropping a file on the window does too.", show=True),
         key("b", "breed", "Breed", show=True),
         key("enter", "push", "Push", show=True),
+        key("d", "next-patch", "Different", show=True),
         key("k", "pin", "Pin", show=True),
         action("e", "app.focus('parameters')", "Edit", "Go to the parameters, to change or lock them.", show=True),
         action("g", "search", "Search", "Pause the search, or search on.", show=True),
@@ -82,6 +83,7 @@ class Sounds(MappedPage):
         if not (sounds and sounds.evaluations):
             busy = stage.sounds.searching(lane) or stage.work.busy(("load", lane))
             waiting = "Listening to the sound" if busy else "g searches" if sounds else "Drop a sound here, or press l"
+            waiting = COMPILING if stage.searcher.compiling else waiting
             return Chart(*self.words(state.sound_axes), waiting=waiting)
         elites, target = sounds.elites(), stage.pictures.target(lane)
         places = {TARGET: target.descriptors if target else (), BEST: tuple(elites.descriptors[0])}
@@ -168,11 +170,10 @@ class Sounds(MappedPage):
     def action_record(self) -> None:
         async def record(stage: "Stage") -> None:
             inputs = [] if stage.hearing.recording else await stage.hearing.speaker.inputs()
-            choices = [(name, name) for name in inputs]
-            if (
-                name := await self.ecotone.answer(Picker("Record from", choices)) if len(inputs) > 1 else ""
-            ) is not None:
-                self.ecotone.do("record", *[name] * bool(name))
+            if len(inputs) > 1:
+                self.ecotone.do_answered(Picker("Record from", [(name, name) for name in inputs]), "record")
+            else:
+                self.ecotone.do("record")
 
         self.ecotone.attempt(record)
 
