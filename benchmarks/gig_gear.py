@@ -82,15 +82,9 @@ class Socket(ExitStack):
         self.close()
 
 
-@contextmanager
 def daw():
     """It replies to the sender, so that we can read its patches while Ecotone does."""
-    with ExitStack() as stack:
-        for _ in range(3):
-            with suppress(FileNotFoundError):  # it hung before it had made its session's folder
-                process = stack.enter_context(ardour(TRACKS.values(), replies_to_sender=True))
-                break
-        yield process
+    return ardour(TRACKS.values(), replies_to_sender=True)
 
 
 def synth(name):

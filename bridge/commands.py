@@ -249,7 +249,10 @@ def parse(words: Sequence[Any]) -> Call:
     lane = None
     if len(words) > 2 and str(words[0]).lower() == "lane" and isinstance(words[2], str):
         lane, words = Call(COMMANDS["lane"], None, (words[1],)).values[0], words[2:]
-    return Call(find(str(words[0]) if words else ""), lane, tuple(words[1:]))
+    command, given = find(str(words[0]) if words else ""), tuple(words[1:])
+    if lane and given and command.name in ("learn", "forget"):  # the lane is that of the control's command
+        given = "lane", lane, *given
+    return Call(command, lane, given)
 
 
 def split(line: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Letting a lane wander over its maps by itself."""
 
 import asyncio
-import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from evo.search.individuals import Individuals
 from evo.search.map import EliteMap
 
 if TYPE_CHECKING:
-    from bridge.stage import Stage
+    from bridge.stage import Stage, Step
 
 NEIGHBOURS = 8
 AHEAD = 0.3  # seconds before the bar line at which it moves, to leave time for a push
@@ -21,12 +20,14 @@ AHEAD = 0.3  # seconds before the bar line at which it moves, to leave time for 
 class Drift:
     def __init__(self, stage: "Stage") -> None:
         self._stage, self._rng = stage, np.random.default_rng()
+        self._step: Step | None = None
         for lane, bars in stage.desk.drifting.items():
             stage.work.spawn(self._drift(lane, bars), ("drift", lane))
 
     def every(self, lane: int, bars: int) -> str:
         stage = self._stage
         others = {other: its for other, its in stage.desk.drifting.items() if other != lane}
+        self._step = self._step if stage.desk.drifting else None
         stage.adjust(drifting=others | ({lane: bars} if bars else {}))
         stage.work.cancel(("drift", lane))
         if bars:
@@ -49,6 +50,19 @@ class Drift:
                 self._move(lane)
             await asyncio.sleep(AHEAD / 2)
 
+    def _apply(self, lane: int, changes: dict[str, Any]) -> "Step":
+        """All moves belong to the step of the first, so that undo still reaches what the performer does meanwhile."""
+        stage, left = self._stage, self._stage.music.lane(lane)
+        music = stage.music.with_lane(lane, **changes)
+        if not self._step or self._step not in stage.history:
+            self._step = stage.change("drift", music, quantum="bar")
+            return self._step
+        stage.show(music, "bar")
+        for later in list(stage.history)[stage.history.index(self._step) + 1 :]:
+            if later.before.lane(lane) == left:
+                later.before = later.before.with_lane(lane, **changes)
+        return self._step
+
     def _move(self, lane: int) -> None:
         stage, sounds, found = self._stage, self._stage.sounds.shown(lane), self._stage.melodies.shown(lane)
         changes: dict[str, Any] = {}
@@ -56,7 +70,6 @@ class Drift:
             changes["patch"] = sounds.patch(self._neighbour(sounds.map, stage.patches.cell(lane)))
         if found and stage.music.lane(lane).melody:
             changes["melody"] = loops.melody(found, self._neighbour(found.map, stage.melodies.cell(lane)))
-        music = stage.music.with_lane(lane, **changes)
-        step = stage.change("drift", music, gesture=True, within=math.inf, quantum="bar")
+        step = self._apply(lane, changes)
         if "patch" in changes and stage.config.lane(lane).patches:
             stage.work.spawn(stage.links.push_unasked(lane, "bar", step))

@@ -1,6 +1,10 @@
 """Saving the set and the config file as they change."""
 
 import asyncio
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridge import config
@@ -18,6 +22,7 @@ class Keeper:
         self._stage, self._first_id = stage, first_id
         self._settings: dict[tuple[str, ...], Any] = {}  # that are not saved yet
         self._saving = asyncio.Lock()
+        self.spare_config: Path | None = None  # where the settings went, if their own file would not take them
         stage.work.spawn(self._keep_saving())
 
     def note(self, changes: Changes) -> None:
@@ -65,4 +70,10 @@ class Keeper:
 
     async def aclose(self) -> None:
         await self._stage.archive.close(self._stage.state)
-        await self._save_settings()
+        try:
+            await self._save_settings()
+        except OSError:
+            self.spare_config = Path(tempfile.mkdtemp(prefix="ecotone-"), self._stage.config_path.name)
+            with suppress(OSError):
+                shutil.copy(self._stage.config_path, self.spare_config)
+            config.save(self.spare_config, self._settings)

@@ -82,7 +82,7 @@ class Keyboard:
             stage.show(stage.music, "now" if since < GRACE else None)
 
     def forget(self) -> None:
-        """After a panic, no key counts as held, as a note-off may have been lost."""
+        """After a panic or a pulled cable, no key counts as held, as a note-off may have been lost."""
         for note in self._held.values():
             note.end = time.perf_counter()
         self._held.clear()

@@ -51,6 +51,8 @@ class Links:
         ports, self._ports = self._ports, self._stage.player.status.ports
         if any(problem and not self._ports.get(label) for label, problem in ports.items()):
             self._daws.forget()
+        if any(problem and ports.get(label) == "" for label, problem in self._ports.items() if "input" in label):
+            self._stage.keyboard.forget()
 
     def _watch(self, lane: int, *, told: bool = False) -> None:
         """Changes are announced, and so is how it stands at first, unless that is `told` some other way."""
@@ -62,7 +64,7 @@ class Links:
                 except UserError as error:
                     line = problem = str(error)
                 if self.problems.get(lane) and not problem:
-                    self._daws.forget()
+                    line += self._welcome_back(lane)
                 if bool(problem) != bool(self.problems[lane]) if lane in self.problems else not told:
                     self._stage.notice(f"Lane {lane}: {line}")
                 self.problems[lane] = problem
@@ -72,6 +74,17 @@ class Links:
         self._stage.work.cancel(("watch", lane))
         if route := self._stage.config.lane(lane).patches:
             self._stage.work.spawn(watch(route), ("watch", lane))
+
+    def _welcome_back(self, lane: int) -> str:
+        """It may have another patch now. Unless pushes were left to us, that may be one that its user wants."""
+        self._daws.forget()
+        if not self._stage.patches.present(lane):
+            return ""
+        if lane not in {*self._stage.desk.pushing, *self._stage.desk.drifting}:
+            return ". If it has lost the patch, 'push' it."
+        step = self._stage.change(f"push in lane {lane}", self._stage.music)
+        self._stage.work.spawn(self.push_unasked(lane, "now", step))
+        return ", and is given the patch again."
 
     # Wiring
 
@@ -209,7 +222,12 @@ class Links:
     async def push_unasked(self, lane: int, when: Quantum, step: "Step", *, gliding: bool = False) -> None:
         """With nobody to answer, only a patch that does not arrive whole is told of, and once a step."""
         warned = lane in step.pushes and not step.pushes[lane].whole
-        report = await self._push(lane, when, step, gliding=gliding)
+        try:
+            report = await self._push(lane, when, step, gliding=gliding)
+        except UserError:
+            if self.problems.get(lane):  # which has been told of
+                return
+            raise
         if not (report.whole or warned):
             self._stage.notice(f"Lane {lane}: {self._told(lane, report)}")
 

@@ -124,12 +124,11 @@ class Reports:
     def farewell(self) -> str:
         stage, path = self._stage, self._stage.archive.path
         moved = f"{stage.folder} has no room, so it holds an older set. Keep this one somewhere safe:\n"
-        return "\n".join(
-            [
-                moved * (path.parent != stage.folder) + f"Saved {path}",
-                *(f"The take is {take}" for take in stage.player.takes),
-            ]
-        )
+        lines = [moved * (path.parent != stage.folder) + f"Saved {path}"]
+        lines += [f"The take is {take}" for take in stage.player.takes]
+        if spare := stage.keeper.spare_config:
+            lines.append(f"{stage.config_path} could not be written. To keep your changes, put {spare} in its place.")
+        return "\n".join(lines)
 
     async def check(self) -> str:
         stage = self._stage

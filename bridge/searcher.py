@@ -41,7 +41,22 @@ class Searcher:
                 self._jobs[number].put_nowait(value)
 
     async def run(self, name: str, *arguments: object) -> AsyncGenerator[Any]:
-        """What a method of `jobs.Job` sends. Closing the iterator cancels the job."""
+        """What a method of `jobs.Job` sends. Closing the iterator cancels the job.
+
+        If the process ends before the job has sent anything, another is given it.
+        """
+        for last_try in False, True:
+            try:
+                async with aclosing(self._run(name, arguments)) as values:
+                    async for value in values:
+                        last_try = True
+                        yield value
+                return
+            except SearcherEndedError:
+                if last_try:
+                    raise
+
+    async def _run(self, name: str, arguments: tuple[object, ...]) -> AsyncGenerator[Any]:
         number, child = next(self._numbers), self._running()
         self._jobs[number] = asyncio.Queue()
         child.send(number, name, arguments)

@@ -141,11 +141,15 @@ class Sounds:
                     stage.follow_patches()
                     stage.on_change()
 
-        try:
-            await carry_on()
-        except SearcherEndedError as error:
-            stage.notice(f"{error} Starting it again.")
-            await carry_on()
+        ended_at = None
+        while True:
+            try:
+                await carry_on()
+                break
+            except SearcherEndedError as error:
+                if ended_at == (ended_at := sounds.evaluations):  # it may only be able to crash
+                    raise
+                stage.notice(f"{error} Starting it again.")
         stage.work.spawn(self._confirm(lane, sounds), ("confirm", lane))
 
     async def _confirm(self, lane: int, sounds: SoundMap) -> None:

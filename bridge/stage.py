@@ -69,8 +69,13 @@ class Notices:
 
     log: Callable[[str], None]
     others: list[Callable[[str], None]] = field(default_factory=list)
+    _last: tuple[str, float] = "", 0
 
     def __call__(self, text: str) -> None:
+        """A knob that cannot work fails at every step, and is told of once."""
+        (said, when), self._last = self._last, (text, time.monotonic())
+        if text == said and self._last[1] - when < GESTURE:
+            return
         for listener in (self.log, *self.others):
             listener(text)
 
@@ -193,19 +198,11 @@ class Stage:
                 self.player.mark(lane, marks.mark(self.patches.present(lane)))
         self.hearing.follow()
 
-    def change(
-        self,
-        label: str,
-        music: Music,
-        *,
-        gesture: bool = False,
-        within: float = GESTURE,
-        quantum: Quantum | None = None,
-    ) -> Step:
-        """A step that can be undone. Those of a gesture that follow each other within so many seconds are one."""
+    def change(self, label: str, music: Music, *, gesture: bool = False, quantum: Quantum | None = None) -> Step:
+        """A step that can be undone. Those of a gesture that follow each other closely are one."""
         step, last = Step(label, self.music), self.history[-1] if self.history else None
         self.show(music, quantum)
-        if gesture and last and last.label == label and step.time - last.time < within:
+        if gesture and last and last.label == label and step.time - last.time < GESTURE:
             last.time = step.time
             return last
         self.history.append(step)

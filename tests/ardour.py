@@ -82,8 +82,8 @@ def _started(tracks, replies_to_sender):
             try:
                 yield process, ready(), (home / "log").read_text()
             finally:  # JACK waits ten seconds for a client that has gone without a word
-                (home / "project/quit").touch()
-                with suppress(subprocess.TimeoutExpired):
+                with suppress(subprocess.TimeoutExpired, FileNotFoundError):
+                    (home / "project/quit").touch()
                     process.wait(5)
 
 

@@ -145,3 +145,7 @@ def test_held_keys_are_named_as_a_player_would(notes, chord):
 @given(st.sets(st.integers(0, 127), min_size=1, max_size=10), st.integers(0, 11), st.booleans())
 def test_any_keys_make_a_chord_on_their_lowest(notes, tonic, minor):
     assert parse_chord(chord_held(notes, Key.on(tonic, minor))).bass == min(notes) % 12
+
+
+def test_a_lane_before_learn_is_the_learnt_commands():
+    assert commands.parse(["lane", "2", "learn", "morph"]).values == ["lane 2 morph"]

@@ -246,3 +246,14 @@ def test_no_stream_of_clock_messages_upsets_the_follower(stream):
         rig.hear(rig.now + wait, kind, *[3, 0] * (kind == 0xF2))
         assert all(map(math.isfinite, rig.clock.timeline))
     assert not sounding(rig.messages)
+
+
+def test_keys_that_will_not_come_round_again_get_one_more_note_off():
+    rig = Rig([loop(60, 62), loop(70)]).run(3.5)
+    assert rig.sequencer.forsaken() == []
+    rig.sequencer.cue({0: loop(62, 64)}, BAR, rig.now)
+    assert (rig.run(4.5).sequencer.forsaken(), rig.sequencer.forsaken()) == ([("", b"\x80\x3c\0")], [])
+    rig.sequencer.mute(1, True, rig.now)
+    assert rig.sequencer.forsaken() == [("", b"\x80\x46\0")]
+    rig.sequencer.halt()
+    assert rig.sequencer.forsaken() == [("", b"\x80\x3e\0")]

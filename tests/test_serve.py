@@ -1,5 +1,6 @@
 """`ecotone serve`, `send` and `doctor`, and sets that are opened again."""
 
+import errno
 import json
 import os
 import shutil
@@ -15,6 +16,7 @@ from rig import running, until
 from standins.peer import free_port
 
 from bridge import config
+from evo.files import replacing
 from evo.store import Run
 from tui.cli import main
 
@@ -85,3 +87,21 @@ def test_the_doctor_names_what_is_wrong_and_how_to_mend_it(gear, live, tmp_path,
     port_line, daw_line = [line for line in capsys.readouterr().out.splitlines() if line.startswith("PROBLEM")]
     assert "volca is not there" in port_line
     assert "Start REAPER" in daw_line
+
+
+def test_on_a_full_disk_a_set_opens_and_its_settings_are_kept_elsewhere(made, tmp_path, server, monkeypatch):
+    def no_room(path):
+        if path.is_relative_to(tmp_path / "full"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replacing(path)
+
+    (takes := tmp_path / "full/takes").mkdir(parents=True)
+    (takes / "take.journal").write_text("0 1 903c40\n")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    for module in "bridge.config", "bridge.midi.take":
+        monkeypatch.setattr(f"{module}.replacing", no_room)
+    with staged(tmp_path / "full/run.ecotone", made) as do:
+        do("latency 3")
+    (spare,) = tmp_path.glob("ecotone-*/config.toml")
+    assert (config.read(spare).midi.latency, f"put {spare} in its place" in do.stage.reports.farewell()) == (3, True)
+    assert (takes / "take.journal").exists()

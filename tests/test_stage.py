@@ -10,6 +10,7 @@ from pathlib import Path
 import mido
 import numpy as np
 import pytest
+from gear import Gear
 from rig import until
 from staging import elites, events, patch, pitches
 
@@ -108,12 +109,16 @@ def test_the_music_and_the_search_go_on_when_the_search_process_is_killed(do, ge
     before = do.value("lane/1/search")[0]
     do("play", "search 60")
     until(lambda: do.value("lane/1/search")[0] > before)
-    do.stage.searcher._child.process.kill()
-    do.told("Starting it again")
-    before, notes = do.value("lane/1/search")[0], len(gear.notes())
-    until(lambda: do.value("lane/1/search")[0] > before and len(gear.notes()) > notes)
+    composing = do.look(lambda stage: stage.do(["lane", 3, "compose"]))
+    for _ in range(2):
+        until(lambda: do.stage.melodies.composing(3) or composing.done())
+        do.stage.searcher._child.process.kill()
+        do.told("Starting it again")
+        do.notices.clear()
+        before, notes = do.value("lane/1/search")[0], len(gear.notes())
+        until(lambda: do.value("lane/1/search")[0] > before and len(gear.notes()) > notes and composing.done(), 60)  # noqa: B023
     do("pause")
-    assert do.value("lane/1/searching") == (0,)
+    assert (do.value("lane/1/searching"), composing.exception()) == ((0,), None)
 
 
 def test_a_file_whose_name_is_not_utf_8_does_not_stop_the_set_being_saved(do, made, tmp_path):
@@ -135,7 +140,12 @@ def test_a_lane_drifts_to_neighbours_and_one_undo_brings_it_back(do):
     before, cells = patch(do), set()
     do("drift 1", "play")
     until(lambda: cells.add(do.value("lane/1/cell") + do.value("lane/1/loop-cell")) or len(cells) > 3)
-    do("drift 0", "undo")
+    do("chords Dm G")
+    until(lambda: cells.add(do.value("lane/1/cell") + do.value("lane/1/loop-cell")) or len(cells) > 5)
+    do("drift 0")
+    drifted = patch(do)
+    assert (do("undo"), patch(do)) == ("Undid chords.", drifted)
+    do("undo")
     assert patch(do) == before
 
 
@@ -184,3 +194,13 @@ def test_variations_differ_and_a_pin_that_is_no_variation_is_pointed_out(do):
     cells = [do("next-patch") and do.value("lane/1/cell") for _ in range(3)]
     assert min(np.abs(np.subtract(*pair)).sum() for pair in combinations(cells, 2)) >= 2
     assert any("nothing further left" in do("move left") for _ in range(20))
+
+
+def test_keys_that_were_down_when_their_cable_was_pulled_are_let_go(do):
+    with Gear("keys") as keys:
+        do("midi-in gear keys:out", "follow on")
+        do.told("keys:out is open")
+        keys.send([0x90, 61, 90])
+        until(lambda: do.value("chords") != ("",))
+    do.told("keys:out has gone")
+    assert not do.stage.keyboard._held

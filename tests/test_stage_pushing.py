@@ -103,3 +103,16 @@ def test_a_route_is_tried_and_a_mistyped_one_does_not_replace_one_that_works(do)
     with pytest.raises(UserError, match="The route stays live Lead"):
         do("route live Laed")
     assert do("push") == "145 of 145 set."
+
+
+def test_a_daw_that_returns_gets_the_patch_only_of_a_lane_that_pushes_by_itself(do, live, monkeypatch):
+    monkeypatch.setattr("bridge.links.CHECK_EVERY", 0.05)
+    do("route live Lead", "autopush on", "lane 2 route live Bass", "lane 2 morph 0 1 2")
+    lead = live.tracks[1].devices[0]
+    until(lambda: lead.voice == patch(do) and not do.stage.work.busy(("follow", 2)))
+    tracks, live.tracks = live.tracks, []
+    until(lambda: do.stage.links.problems[1] and do.stage.links.problems[2])
+    lead["ALGORITHM"].value = float(patch(do)[INDEX["ALGORITHM"]] < 16)
+    live.tracks = tracks
+    do.told("Lane 2: Live 12.1 answers. If it has lost the patch, 'push' it")
+    until(lambda: lead.voice == patch(do))

@@ -118,6 +118,7 @@ class Engine:
     def stop(self) -> None:
         self._sequencer.clock.stop()
         self._sequencer.halt()
+        self._release_again()
         while self._inherited:  # once more, since a DAW may not yet have been connected to a new virtual port
             self._bay.output(self._inherited.pop()).let_go()
 
@@ -170,6 +171,10 @@ class Engine:
             elif heard.message[0] in TIMING:
                 self._sequencer.clock.hear(heard)
 
+    def _release_again(self) -> None:
+        for port, message in self._sequencer.forsaken():
+            self._bay.output(port).send(message)
+
     def _report(self) -> None:
         sequencer = self._sequencer
         news = (sequencer.playing, *(lane.swap for lane in sequencer.lanes.values()))
@@ -183,6 +188,8 @@ class Engine:
             time.sleep(SAVE_EVERY)
             try:
                 self._take.save()
+                if failing:
+                    self._tell("notice", "The take is being saved again.")
                 failing = False
             except OSError as error:
                 if not failing:
@@ -206,6 +213,7 @@ class Engine:
             if overdue > 0 and (due - now() > ROOM or overdue > HEARTBEAT):
                 tended_at, self._reported = now(), ()
                 self._bay.tend()
+                self._release_again()
             self._report()
 
             wait = min(

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
@@ -52,7 +53,7 @@ class Loop:
         """The start, length, key and velocity of each."""
         return [(tick, length, on[1], on[2]) for tick, on, length in self.events if length and isinstance(on, bytes)]
 
-    @property
+    @cached_property
     def endings(self) -> set[bytes]:
         """All that it could take to silence it."""
         messages = {event.message for event in self.events}

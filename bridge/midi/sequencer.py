@@ -65,6 +65,7 @@ class Sequencer:
         self.playing, self.start = False, 0
         self.lateness: deque[float] = deque(maxlen=128)
         self._held: dict[tuple[str, bytes], _Held] = {}  # by port, and the message that ends it
+        self._ended: set[tuple[str, bytes]] = set()  # the same, of what has been let go
         self._done = -1  # the last tick at which anything was sent
         self._reached = 0  # where it was when last advanced, since the clock may have jumped
         self._pulse = math.inf  # the tick of the next MIDI clock
@@ -92,6 +93,21 @@ class Sequencer:
 
     def _end(self, held: tuple[str, bytes], tick: int) -> None:
         self._send(self._held.pop(held).lane, *held, tick)
+        self._ended.add(held)
+
+    def forsaken(self) -> list[tuple[str, bytes]]:
+        """The ports and endings of what has been played and will not come round again. Each is given once.
+
+        A dropout can lose a note-off. A key that is played again is mended by its next, but these need one more.
+        """
+        loops = [lane.loop for lane in self.lanes.values() if self.playing and lane.loop and not lane.muted]
+        gone = {
+            (port, end)
+            for port, end in self._ended - self._held.keys()
+            if not any(port == loop.port and end in loop.endings for loop in loops)
+        }
+        self._ended -= gone
+        return sorted(gone)
 
     def halt(self) -> None:
         """Fall silent. It starts again when the clock gives a cue."""
