@@ -1,6 +1,7 @@
 """The run file: one SQLite database that holds a set. docs/run-file.md describes the format."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -21,6 +22,8 @@ RUN_FILE = "run.ecotone"
 FORMAT = 3  # the newest; a run stays at the oldest that can hold it
 APPLICATION_ID = int.from_bytes(b"Ecot")
 KEEP_ALL = 500_000  # individuals of one search; of the later ones, only those that hold a cell are kept
+LARGEST_VALUE = 100_000_000  # bytes; a synth with the largest preset takes half
+LONGEST_TARGET = 441_000  # samples; Ecotone saves 4 s, and every patch is rendered for as long
 
 _SCHEMA = f"""
 BEGIN;
@@ -82,6 +85,7 @@ class Run:
             raise UserError(f"{path} cannot be opened. Check that it is a file, and that you may read it.") from error
         try:
             with self._transaction() as database:
+                database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE)
                 database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;" + _schema)
                 database.execute("BEGIN EXCLUSIVE")
                 self._check_format()
@@ -107,6 +111,14 @@ class Run:
         self.format: int = version
         if version > FORMAT:
             raise UserError(f"{self.path} is of format {version}, and this Ecotone reads {FORMAT}. Upgrade Ecotone.")
+        (size,) = self._row("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if self.path.stat().st_size < size:  # SQLite would read zeros for the rest of the last page
+            raise sqlite3.DatabaseError("it is cut short")
+
+    def check_writable(self) -> None:
+        """SQLite would say so only at the first change. Its journal goes in the folder."""
+        if not all(os.access(path, os.W_OK) for path in (self.path, self.path.resolve().parent)):
+            raise UserError(f"{self.path} is read-only. To work on a copy, give --out a new folder.")
 
     def close(self) -> None:
         self._database.close()
@@ -116,7 +128,7 @@ class Run:
         try:
             with self._database:
                 yield self._database
-        except (sqlite3.DatabaseError, ValueError, ValidationError) as error:  # or JSON or arrays do not decode
+        except (sqlite3.DatabaseError, ValueError, ValidationError, RecursionError) as error:  # or it does not decode
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
                 problem = "is open in another program. Close it there first."
@@ -200,7 +212,9 @@ class Run:
     def target(self, target: int) -> tuple[dict[str, Any], NDArray[np.float32]]:
         with self._transaction():
             facts, audio = self._row("SELECT facts, audio FROM targets WHERE id = ?", target)
-            return json.loads(facts), np.frombuffer(audio, "<f4").copy()
+            if len(samples := np.frombuffer(audio, "<f4")) > LONGEST_TARGET:
+                raise sqlite3.DatabaseError("a target is too long")
+            return json.loads(facts), samples.copy()
 
     def add_search(
         self,

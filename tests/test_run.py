@@ -1,5 +1,6 @@
 """The run file, and resuming from it."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -40,9 +41,16 @@ def path(tmp_path):
     return tmp_path / "run.ecotone"
 
 
-@pytest.fixture
-def first(path):
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    path = tmp_path_factory.mktemp("first") / "run.ecotone"
     return search(Match.start(path, TARGET, Settings(method="ns-gc", seed=1), jobs=2), 1100)
+
+
+@pytest.fixture
+def first(searched, path):
+    shutil.copy(searched.run.path, path)
+    return searched
 
 
 def assert_same_map(first, second):
@@ -54,6 +62,7 @@ def assert_same_map(first, second):
 
 
 def test_a_run_holds_everyone_and_reopens_as_it_was(first, path):
+    assert os.listdir(first.run.path.parent) == [path.name]
     assert query(path, "SELECT count(*), max(serial) FROM individuals") == [(1100, 1099)]
     again = search(Match.resume(path, path, jobs=1), 0)
     assert_same_map(first, again)
@@ -88,10 +97,13 @@ def test_past_the_cap_only_elites_are_kept(monkeypatch, path):
     ("damage", "cause"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:20000]), "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1]), "is damaged.*cut short"),
         (lambda path: path.write_bytes(b"RIFF" * 999), "is damaged"),
         (lambda path: path.write_bytes(b""), "not an Ecotone run"),
         (lambda path: query(path, "PRAGMA user_version = 999"), "Upgrade"),
         (lambda path: query(path, "UPDATE searches SET settings = '{'"), "is damaged"),
+        (lambda path: query(path, "UPDATE targets SET facts = printf('%.100000c', '[')"), "is damaged"),
+        (lambda path: query(path, "UPDATE targets SET audio = zeroblob(2000000)"), "too long"),
     ],
 )
 def test_a_bad_run_is_refused_and_left_untouched(first, path, damage, cause):
@@ -99,7 +111,21 @@ def test_a_bad_run_is_refused_and_left_untouched(first, path, damage, cause):
     before = path.read_bytes()
     with pytest.raises(UserError, match=cause):
         Match.resume(path, path, jobs=1)
-    assert path.read_bytes() == before
+    assert (path.read_bytes(), os.listdir(path.parent)) == (before, [path.name])
+
+
+def test_a_run_that_is_cut_anywhere_is_refused(first, path):
+    for size in reversed(range(0, path.stat().st_size, 1531)):
+        os.truncate(path, size)
+        with pytest.raises(UserError, match="not an Ecotone run"):
+            Run(path)
+        assert (path.stat().st_size, os.listdir(path.parent)) == (size, [path.name])
+
+
+def test_a_value_that_would_fill_the_memory_is_not_read(first, path, monkeypatch):
+    monkeypatch.setattr(store, "LARGEST_VALUE", 30_000)
+    with pytest.raises(UserError, match="too big"):
+        Match.resume(path, path, jobs=1)
 
 
 def test_a_run_cannot_be_opened_twice(first, path):

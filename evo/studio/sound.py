@@ -123,6 +123,8 @@ def _resume(source: Path, options: Options, watcher: Watcher) -> Path:
     else:
         path = output_folder(out, home.name, "resumed") / RUN_FILE
     with closing(Run(source)) as run:
+        if path == source:
+            run.check_writable()
         instrument = run.instruments()[run.search(run.latest_search(KIND)).settings["synth"]]
     if (name := options.get("synth")) and synths.chosen(name, options, watcher).instrument.name != instrument.name:
         raise UserError(f"{source} was scored with synth {instrument.name}. For another, match its sound afresh.")
