@@ -149,3 +149,16 @@ def test_a_file_that_is_not_audio_is_refused(tmp_path, name, contents, cause):
     (tmp_path / name).write_bytes(contents)
     with pytest.raises(UserError, match=cause):
         recording.read(tmp_path / name)
+
+
+def test_what_would_fill_the_memory_or_never_answer_is_refused(load, tmp_path):
+    with pytest.raises(UserError, match="samples a second"):
+        load(np.column_stack([tone()[:99]] * 33), 192_000)
+    with pytest.raises(UserError, match="not a file"):
+        recording.read(tmp_path)
+
+
+def test_an_opening_is_finite_and_shorter_with_many_channels(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "OPENING_SAMPLES", 400)
+    soundfile.write(tmp_path / "wide.wav", np.column_stack([np.append(np.nan, tone())] * 4), RATE, "FLOAT")
+    assert np.array_equal(recording.opening(tmp_path / "wide.wav")[0], np.append(0, tone()[:99]))

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ ROOM_NOISE = 0.07  # a steady level under this may be only the wait for a sound,
 CONTRAST = 8  # how many times louder than the noise around it a sound is
 LONGEST_WAIT = 600  # seconds
 OPENING = 120  # seconds
+MOST_SAMPLES = 32 * 192_000  # a second, over all channels
+OPENING_SAMPLES = OPENING * 2 * 96_000  # so a file with more to the second has a shorter opening
 CANCELLING = 0.1  # the share of the channels' energy under which their mix no longer stands for them
 
 BLOCK_SECONDS = 0.25
@@ -59,7 +62,8 @@ def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, floa
         samples = file.read(min(block, frames - start), "float32")
         if not len(samples) or not np.isfinite(samples).all():
             return (first if levels.any() else len(levels)), gate
-        levels = np.append(levels, np.ptp(samples / 2, axis=0).max())  # blind to a DC offset
+        halves = np.divide(samples.T, 2, order="C")  # NumPy is many times slower across channels than along one
+        levels = np.append(levels, np.ptp(halves, axis=-1).max())  # blind to a DC offset
         peak, above_noise = levels.max(), _noise_gate(levels)
         gate = above_noise if above_noise > ONSET * peak else 0
         first = int(np.argmax(levels >= max(gate, ONSET * peak)))
@@ -71,11 +75,11 @@ def _scan(file: soundfile.SoundFile, block: int, frames: int) -> tuple[int, floa
 
 
 def _mono(channels: Audio) -> tuple[Audio, tuple[str, ...]]:
-    mix = channels.mean(axis=1)
-    energies = np.square(channels, dtype=np.float64).sum(axis=0)
-    if np.square(mix, dtype=np.float64).sum() >= CANCELLING * energies.mean():
+    mix = reduce(np.add, channels.T) / channels.shape[1]
+    whole, *energies = (np.einsum("i,i", audio, audio, dtype=np.float64) for audio in (mix, *channels.T))
+    if whole >= CANCELLING * np.mean(energies):
         return mix, ()
-    loudest = int(energies.argmax())
+    loudest = int(np.argmax(energies))
     return channels[:, loudest].copy(), (f"The channels cancel in mono, so only channel {loudest + 1} is used.",)
 
 
@@ -109,12 +113,16 @@ def _read(path: Path, file: soundfile.SoundFile, start: float, length: float) ->
 
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    if path.exists() and not path.is_file():  # a pipe would never answer
+        raise UserError(f"{path} is not a file. Name a recording.")
     with path.open("rb") as raw:  # for the system's own words on a file that is missing or forbidden
         if not raw.read(1):
             raise UserError(f"{path} is empty. Choose another file.")
     try:
         # soundfile cannot encode a name that is not UTF-8, and on Windows needs it as text.
         with soundfile.SoundFile(path if os.name == "nt" else bytes(path)) as file:
+            if file.samplerate * file.channels > MOST_SAMPLES:
+                raise UserError(f"{path} has over {MOST_SAMPLES:,} samples a second. Export it in stereo, at 48 kHz.")
             yield file
     except (soundfile.LibsndfileError, TypeError) as error:  # TypeError is for a name that ends in .raw
         raise UserError(
@@ -131,7 +139,9 @@ def read(path: Path, start: float = 0, length: float = math.inf) -> Recording:
 def opening(path: Path) -> tuple[Audio, int]:
     """A file's first minutes as they are, and their rate, to choose a part from."""
     with _opened(path) as file:
-        channels = np.nan_to_num(file.read(OPENING * file.samplerate, "float32", always_2d=True), posinf=0, neginf=0)
+        frames = min(OPENING * file.samplerate, OPENING_SAMPLES // file.channels)
+        channels = file.read(frames, "float32", always_2d=True)
+        channels[~np.isfinite(channels)] = 0
         return _mono(channels)[0], file.samplerate
 
 
