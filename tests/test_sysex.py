@@ -57,6 +57,7 @@ def test_what_we_write_is_strictly_valid_and_reads_back(values, name):
         pytest.param(PAYLOAD, 1, "", id="no header"),
         pytest.param(UNPACKED, 1, "", id="no header, unpacked"),
         pytest.param(b"".join(map(sysex.single, VOICES)), 1, "", id="single voices"),
+        pytest.param(b"".join([*map(sysex.single, VOICES), BANK, *map(sysex.single, VOICES)]), 3, "", id="mixed"),
         pytest.param(BANK + BANK, 2, "", id="joined"),
         pytest.param(BANK[:-1] + BANK, 2, "", id="joined, no end mark"),
         pytest.param(b"Saved by a librarian\r\n" + BANK + b"\x1a" * 120, 1, "", id="text around"),
@@ -102,6 +103,7 @@ def test_values_out_of_range_are_clamped_and_counted():
         (b"A LIST OF VOICES" * 256, "neither"),
         (np.random.default_rng(0).integers(0, 128, 4096, np.uint8).tobytes(), "neither"),
         (bytes(sysex.MAX_FILE_SIZE + 1), "limit"),
+        (BANK[:6] * (sysex.MOST_MESSAGES + 1), "messages"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

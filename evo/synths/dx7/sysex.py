@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ BANK_VOICES = 32
 VOICE_SIZE = len(PARAMETERS) + NAME_LENGTH
 PACKED_SIZE = 128
 MAX_FILE_SIZE = 16 << 20  # about 130,000 voices
+MOST_MESSAGES = 200_000
 
 SINGLE, BANK = 0, 9  # Yamaha's format numbers
 _LAYOUTS = {SINGLE: (1, VOICE_SIZE), BANK: (BANK_VOICES, PACKED_SIZE)}
@@ -122,7 +124,8 @@ def _why_no_voices(data: bytes) -> str:
 def parse(data: bytes) -> Contents:
     contents = Contents()
     groups = _dumps(data, contents) if _DUMP_HEADER.search(data) else _headerless(data)
-    for records in groups:
+    for _, alike in groupby(groups, key=lambda records: records.shape[1]):  # NumPy is slow a voice at a time
+        records = np.concatenate(list(alike))
         values = _values(records)
         contents.clamped += int(np.count_nonzero(values > MAXIMA))
         contents.high_bits += int(np.count_nonzero(records > 127))
@@ -136,6 +139,8 @@ def read(path: Path) -> Contents:
         data = file.read(MAX_FILE_SIZE + 1)
     if len(data) > MAX_FILE_SIZE:
         raise UserError(f"{path} is over {MAX_FILE_SIZE >> 20} MB, the limit for a file of voices. Split it.")
+    if data.count(b"\xf0\x43") > MOST_MESSAGES:
+        raise UserError(f"{path} has over {MOST_MESSAGES:,} messages. Choose a DX7 voice or bank dump.")
     contents = parse(data)
     if not contents.voices:
         raise UserError(f"{path} has no DX7 voices: {_why_no_voices(data)}. Choose a DX7 voice or bank dump.")
