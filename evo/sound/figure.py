@@ -33,22 +33,28 @@ def _draw_grid(part: SubFigure, match: Match, results: Results, marks: dict[str,
     plot.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(marks), frameon=False, columnspacing=1)
 
 
+def _entitle(plot: Axes, title: str) -> None:
+    plot.set_title(title, loc="left", fontsize=10, y=1)  # with no y, every label is measured to find one
+
+
 def _draw_sound(plot: Axes, audio: Audio, title: str) -> None:
     extent = (0, len(audio) / DAW_RATE, math.log10(LOWEST), math.log10(HIGHEST))
     plot.imshow(spectrogram(audio), "magma", origin="lower", aspect="auto", extent=extent, vmin=0, vmax=1)
     plot.set_yticks([2, 3, 4], ["100", "1k", "10k"])
-    plot.set_title(title, loc="left", fontsize=10)
+    _entitle(plot, title)
 
 
 def draw_map(match: Match, results: Results, path: Path) -> None:
     figure, left, right = halves()
-    plots = right.subplots(len(STYLES), sharex=True)
+    plots = right.subplots(len(STYLES), subplot_kw={"xlim": (0, len(match.target.audio) / DAW_RATE)})
+    for plot in plots[:-1]:
+        plot.xaxis.set_visible(False)  # ticks are most of the time that a figure takes
 
     marks = {"Target": np.array(match.scorer.target_descriptors)}
     _draw_sound(plots[0], match.target.audio, "Target")
     for plot, label in zip(plots[1:], (BEST, *CONTRASTS), strict=True):
         if (pick := results.highlights.get(label)) is None:
-            plot.set_title(f"{label}: none was found", loc="left", fontsize=10)
+            _entitle(plot, f"{label}: none was found")
             plot.set_yticks([])
         else:
             marks[label] = results.selection.descriptors[pick]
