@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -51,14 +52,19 @@ def _shortened(words: Sequence[str], uses: Counter[str]) -> str:
     return "".join(kept)
 
 
+def _numbered(name: str) -> Iterator[str]:
+    yield name
+    for number in itertools.count(2):
+        yield f"{name[: NAME_LENGTH - len(str(number)) - 1].rstrip()} {number}"
+
+
 def voice_names(sounds: Sequence[str]) -> Iterator[str]:
     """All different, in the DX7's ten ASCII characters."""
     spellings, taken = list(map(_words, sounds)), set[str]()
     uses = Counter(word for words in spellings for word in set(map(str.lower, words)))
+    spare = cache(_numbered)  # each carries on where it stopped, since thousands of sounds may share a name
     for words in spellings:
-        name, ends = _shortened(words, uses), itertools.chain([""], (f" {number}" for number in itertools.count(2)))
-        numbered = (name[: NAME_LENGTH - len(end)].rstrip() + end for end in ends)
-        yield (free := next(each for each in numbered if each.lower() not in taken))
+        yield (free := next(name for name in spare(_shortened(words, uses)) if name.lower() not in taken))
         taken.add(free.lower())
 
 
