@@ -20,7 +20,9 @@ def printable(text: str) -> str:
 
 def file_name(text: str) -> str:
     """What every system allows of a user's text in the name of a file."""
-    return re.sub(r"[^\w.+-]+", "_", text)[:60].strip("._-") or "untitled"
+    name = re.sub(r"[^\w.+-]+", "_", unicodedata.normalize("NFC", text))[:60]  # macOS keeps accents apart
+    name = name.encode()[:120].decode(errors="ignore").strip("._-")  # so that two fit in 255 bytes
+    return re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", r"\1_", name) or "untitled"  # Windows's devices
 
 
 def unused(parent: Path, name: str, suffix: str = "", *companions: str, taken: Container[str] = ()) -> Path:
