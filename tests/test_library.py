@@ -207,6 +207,21 @@ def test_a_damaged_result_or_ledger_is_named(capsys):
     assert "library.sqlite: file is not a database" in capsys.readouterr().err
 
 
+def test_too_many_sounds_are_refused(monkeypatch, capsys):
+    monkeypatch.setattr("evo.studio.library.MOST_SOUNDS", 2)
+    kit("a.wav", "b/b.wav", "c/c.wav")
+    assert (match(), os.listdir()) == (1, ["kit"])
+    assert "more than 2 sounds" in capsys.readouterr().err
+
+
+def test_pages_are_coarse_after_a_short_search(monkeypatch):
+    blocks = []
+    monkeypatch.setattr("evo.studio.sound.write_page", lambda *given: blocks.append(given[2]))
+    monkeypatch.setattr("evo.studio.library.FINE_FROM", 2)
+    kit("a.wav")
+    assert (match("", 1), match("", 2), blocks) == (0, 0, [4, 2])
+
+
 def test_names_stay_text_in_a_spreadsheet():
     kit("=1+1.wav", "007.wav", "@a;-b é.wav")
     assert match() == 0

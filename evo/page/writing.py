@@ -30,7 +30,7 @@ from evo.synths.saving import write_json, write_preset
 from evo.synths.synth import Audio
 
 PAGE = "map.html"
-BLOCK = 2  # cells each way, of which the page plays the best. All 400 would take longer to encode than to find.
+FINE, COARSE = 2, 4  # cells each way, of which a page plays the best. All 400 would take longer to encode than to find.
 RATE = 32000  # which holds all that the loudness error hears
 PRESET_BYTES = 2_000_000  # of a plug-in's presets, after which the page offers only parameters
 INAUDIBLE = 1e-3  # of a note's peak
@@ -69,9 +69,9 @@ def _voices(instrument: Instrument, voices: Individuals, titles: list[str]) -> I
             yield _download(path, path.name)
 
 
-def _contents(match: Match, results: Results, folder: Path) -> dict[str, Any]:
+def _contents(match: Match, results: Results, block: int, folder: Path) -> dict[str, Any]:
     scorer, target, places = match.scorer, match.target, match.map.cells(results.elites.descriptors)
-    shown = np.sort(winners(places[:, 0] // BLOCK * SIDE + places[:, 1] // BLOCK, results.elites.errors))  # best first
+    shown = np.sort(winners(places[:, 0] // block * SIDE + places[:, 1] // block, results.elites.errors))  # best first
     voices, places = results.elites[shown], places[shown].tolist()
     with ThreadPoolExecutor(scorer.jobs) as threads:
         clips = list(threads.map(lambda patch: _mp3(scorer.play(patch)), voices.genomes))
@@ -79,8 +79,8 @@ def _contents(match: Match, results: Results, folder: Path) -> dict[str, Any]:
     (aim,) = match.map.places(np.array([scorer.target_descriptors], np.float32)).tolist()
     bank = folder / "bank.syx"
     return {
-        "side": SIDE // BLOCK,
-        "block": BLOCK,
+        "side": SIDE // block,
+        "block": block,
         "axes": [(axis.name, *DESCRIPTORS[axis.name][1:]) for axis in match.map.shown_axes],
         "target": {"place": aim, "audio": _mp3(target.audio)},
         "bank": None if scorer.instrument.plugin else _download(bank, f"{file_name(target.name)}-bank.syx"),
@@ -91,7 +91,7 @@ def _contents(match: Match, results: Results, folder: Path) -> dict[str, Any]:
     }
 
 
-def write_page(match: Match, results: Results, folder: Path) -> None:
+def write_page(match: Match, results: Results, block: int, folder: Path) -> None:
     """After the match's other files, since it offers their bank."""
     parts = {name: Path(__file__).with_name(f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
     instrument, settings = match.scorer.instrument, match.settings
@@ -103,7 +103,7 @@ def write_page(match: Match, results: Results, folder: Path) -> None:
         "facts": f"{note}. Synth: {instrument.name}, at velocity {settings.velocity}.{moved}",
         "scale": f"Lighter cells are closer to the target. Each shows its {settings.loss} error{scale}.",
     }
-    contents = json.dumps(_contents(match, results, folder)).replace("<", "\\u003c")
+    contents = json.dumps(_contents(match, results, block, folder)).replace("<", "\\u003c")
     escaped = {name: html.escape(text) for name, text in texts.items()}
     page = Template(parts["html"]).substitute(parts | escaped, contents=contents)
     (folder / PAGE).write_text(page, "utf-8", newline="\n")

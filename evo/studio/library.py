@@ -24,6 +24,8 @@ from evo.studio.watcher import Stopped, Watcher
 from evo.synths.hosted.pool import PatchError
 
 UNFINISHED = ".unfinished"  # where everything is written, until it is whole
+MOST_SOUNDS = 100_000
+FINE_FROM = 5000  # evaluations; after fewer, encoding a fine page would take a large share of each sound's time
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def _sounds(source: Path, watcher: Watcher) -> list[str]:
         subfolders[:] = [name for name in sorted(subfolders) if not (own or name.startswith("."))]
         with suppress(UserError):
             found += [] if own else recording.audio_files(Path(folder))
+        if len(found) > MOST_SOUNDS:
+            raise UserError(f"{source} has more than {MOST_SOUNDS:,} sounds. Name a smaller folder.")
     paths = found or recording.audio_files(source)  # which says that there are none
     return sorted((path.relative_to(source).as_posix() for path in paths), key=_in_order)
 
@@ -177,7 +181,7 @@ def match_library(source: Path, options: Options, watcher: Watcher) -> Library:
     if (source / LEDGER).exists():
         raise UserError(f"{source} holds results. To carry on, name its folder of sounds, with --out {source}.")
     refuse(options, SAMPLES, "is for one voice that matches several files. Name the first of those, not a folder.")
-    sounds, job = _sounds(source, watcher), Job.of(options, watcher)
+    sounds, job = _sounds(source, watcher), replace(Job.of(options, watcher), fine_from=FINE_FROM)
     folder, address = terms.home(source, job, options), options.get("cluster")
     with nullcontext() if address is None else closing(Cluster(address, options["allow"])) as cluster:
         if cluster:

@@ -9,7 +9,7 @@ from typing import Self
 from evo.errors import UserError
 from evo.jit import CORES
 from evo.names import output_folder
-from evo.page.writing import PAGE, write_page
+from evo.page.writing import COARSE, FINE, PAGE, write_page
 from evo.search.loop import Limits
 from evo.sound import demo, recording
 from evo.sound.match import Match
@@ -66,7 +66,7 @@ def _limits(options: Options, settings: Settings) -> dict[str, float]:
     return given(options, *LIMITS) or default_limits(settings.method)
 
 
-def _finish(match: Match, limits: Limits, watcher: Watcher) -> None:
+def _finish(match: Match, limits: Limits, watcher: Watcher, fine_from: int = 0) -> None:
     """Search, and write the results beside the run file."""
     search, folder, say = match.search, match.run.path.parent, watcher.say
     with closing(match), watcher.stop_request() as stop:
@@ -76,12 +76,14 @@ def _finish(match: Match, limits: Limits, watcher: Watcher) -> None:
                     break
                 progress = f"{search.seconds:.1f} s, {search.evaluations:,} tried, {len(match.map.elites())} cells"
                 show(f"{progress}, best error about {match.map.best_error:.3f}. Ctrl-C stops and keeps.")
-        from evo.sound.export import export  # with Matplotlib, for which the search need not wait
+        from evo.sound.export import export, set_edits_aside  # with Matplotlib, for which the search need not wait
 
         results = match.results()
+        for edited, kept in set_edits_aside(folder).items():
+            watcher.remark(f"{edited} is not as Ecotone wrote it, so it is kept as {kept.name}.")
         with _drawing:
             preset = export(match, results, folder)
-        write_page(match, results, folder)
+        write_page(match, results, FINE if search.evaluations >= fine_from else COARSE, folder)
     metrics = results.metrics
     scale = f" ({ERROR_SCALE})" if match.settings.loss == "loudness" else ""
     say(f"Error {results.elites.errors[0]:.3f}{scale}; {search.evaluations:,} tried in {search.seconds:.1f} s")
@@ -100,6 +102,7 @@ class Job:
     settings: Settings
     limits: dict[str, float]
     jobs: int | None
+    fine_from: int = 0  # evaluations, under which the page is coarse
 
     @classmethod
     def of(cls, options: Options, watcher: Watcher) -> Self:
@@ -109,7 +112,7 @@ class Job:
 
     def run(self, target: Target, folder: Path, watcher: Watcher) -> None:
         match = Match.start(folder / RUN_FILE, target, self.settings, self.jobs or CORES, self.choice)
-        _finish(match, Limits(**self.limits), watcher)
+        _finish(match, Limits(**self.limits), watcher, self.fine_from)
 
 
 def _resume(source: Path, options: Options, watcher: Watcher) -> Path:
