@@ -1,5 +1,6 @@
 """Files that Ecotone keeps for its user."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Iterator
@@ -27,6 +28,15 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(path: Path) -> str:
+    """Of a file, or of all in a folder but the hidden files that a file browser leaves."""
+    if path.is_dir():
+        parts = [(part.name, digest(part)) for part in sorted(path.glob("[!.]*"))]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_toml(path: Path, largest: int) -> tomlkit.TOMLDocument:

@@ -17,7 +17,9 @@ import pytest
 import soundfile
 from sounds import RATE, loudness_error, noise, patch, tone
 
+from evo.names import file_name
 from evo.notes import note_name, parse_note
+from evo.sound.figure import draw_map
 from evo.synths.dx7 import reference, sysex
 from evo.synths.dx7.voice import PARAMETERS, Voice
 from evo.synths.synth import Note, named
@@ -33,8 +35,9 @@ SOUND = tone(220, seconds=0.4)
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    # The page is slow to encode. It has its own tests, and the commands that run in another process write it.
+    # These are slow. They have their own tests, and the commands that run in another process write them.
     monkeypatch.setattr("evo.studio.sound.write_page", lambda *given: (given[-1] / "map.html").touch())
+    monkeypatch.setattr("evo.sound.export.draw_map", lambda *given: given[-1].touch())
     soundfile.write("tone.wav", SOUND, RATE, "FLOAT")
     names = ["Z/../\x1b[2J", "SAME", "SAME", *(f"V{number}" for number in range(8))]
     voices = [Voice(name, patch({"OP1 OUTPUT LEVEL": 99, "OP1 F COARSE": n})) for n, name in enumerate(names, 1)]
@@ -51,7 +54,8 @@ def match(words, out="out"):
     return result(out)
 
 
-def test_a_match_writes_voices_that_sound_as_reported(capsys):
+def test_a_match_writes_voices_that_sound_as_reported(capsys, monkeypatch):
+    monkeypatch.setattr("evo.sound.export.draw_map", draw_map)
     found = match("tone.wav --evaluations 1000 --seed 0")
     assert (found["note"], found["tuning_cents"], found["evaluations"]) == (57, 0, 1000)
     assert "A3 (MIDI 57)" in capsys.readouterr().out
@@ -105,6 +109,26 @@ def test_other_axes_need_no_new_search():
     assert match("out/run.ecotone --evaluations 100")["evaluations"] == 300
 
 
+def test_carrying_on_in_place_is_suggested_and_keeps_an_edited_preset(capsys):
+    match("tone.wav --evaluations 1 --preset voices.syx")
+    assert "the first of the 11 voices in voices.syx" in capsys.readouterr().out
+    assert main(["match", "tone.wav", "--out", "out"]) == 1
+    assert "'ecotone match out --out out'" in capsys.readouterr().err
+    Path("out/best.syx").write_text("mine")
+    assert main(["match", "out", "--out", "out", "--evaluations", "1"]) == 0
+    assert "kept as best-edited.syx" in capsys.readouterr().err
+    assert Path("out/best-edited.syx").read_text() == "mine"
+    assert sorted(os.listdir("out")) == sorted([*FILES, "best-edited.syx"])
+
+
+def test_a_read_only_run_is_carried_on_only_in_a_copy(monkeypatch, capsys):
+    Path("out").mkdir()
+    shutil.copy(ROOT / "tests/format-1.ecotone", "out/run.ecotone")
+    monkeypatch.setattr("os.access", lambda *_: False)  # root may write to any file
+    assert main(["match", "out", "--out", "out"]) == 1
+    assert ("is read-only" in capsys.readouterr().err, os.listdir("out")) == (True, ["run.ecotone"])
+
+
 def test_a_run_that_was_moved_does_not_overwrite_its_new_neighbours():
     shutil.copy(ROOT / "tests/format-1.ecotone", "kept.ecotone")
     Path("bank.syx").write_text("mine")
@@ -149,10 +173,12 @@ def test_a_folder_gives_a_subfolder_for_each_sound_and_names_bad_ones(capsys):
         ("voices tone.wav", "no DX7 voices"),
         ("render tone.wav", "no DX7 voices"),
         ("render voices.syx --rate 5", "from 8000"),
+        ("render voices.syx --seconds 60 --out a/b", "0.1 GB, and 0.0 GB is free"),
         ("sing", "invalid choice"),
     ],
 )
-def test_a_mistake_gives_one_line_and_writes_nothing(capfd, words, cause):
+def test_a_mistake_gives_one_line_and_writes_nothing(capfd, monkeypatch, words, cause):
+    monkeypatch.setattr("shutil.disk_usage", lambda path, usual=shutil.disk_usage: usual(path)._replace(free=10**7))
     Path("page.mp3").write_text("<html>Not found</html>" * 99)
     assert main(words.split()) == 1
     out, err = capfd.readouterr()
@@ -164,6 +190,11 @@ def test_a_mistake_gives_one_line_and_writes_nothing(capfd, words, cause):
 def test_notes_have_names():
     assert [parse_note(text) for text in ("60", "C4", "c#4", "Bb3", "bb3", "C-1")] == [60, 60, 61, 58, 58, 0]
     assert [parse_note(note_name(key)) for key in range(128)] == list(range(128))
+
+
+def test_file_names_suit_every_system():
+    names = ["aux", "Con.1", "conga", "e\u0301", "音" * 60, "../"]
+    assert list(map(file_name, names)) == ["aux_", "Con_.1", "conga", "é", "音" * 40, "untitled"]
 
 
 def test_voices_lists_them_and_reports_repairs_apart(capsys):

@@ -16,10 +16,10 @@ import pytest
 from kits import contents, kit, rows
 from rig import until
 
+from evo.files import digest
 from evo.sound.match import Match
 from evo.studio import progress
 from evo.studio.banks import voice_names
-from evo.studio.ledger import digest
 from evo.synths.dx7 import sysex
 from evo.synths.hosted import pool
 from tui.cli import main

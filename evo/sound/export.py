@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from evo.names import file_name, in_ascii
+from evo.files import digest
+from evo.names import file_name, in_ascii, unused
 from evo.search.individuals import Individuals
 from evo.sound.figure import draw_map
 from evo.sound.match import Match
@@ -18,7 +19,7 @@ from evo.synths.dx7 import sysex
 from evo.synths.dx7.voice import Voice
 from evo.synths.instrument import Instrument
 from evo.synths.saving import write_json, write_preset
-from evo.synths.synth import named
+from evo.synths.synth import Patches, named
 
 
 def voice_name(target: str, number: int) -> str:
@@ -78,21 +79,42 @@ def summary(match: Match, results: Results) -> dict[str, Any]:
     }
 
 
-def export(match: Match, results: Results, folder: Path) -> Path:
-    """Returns the file to load in the synth."""
-    instrument, patches = match.scorer.instrument, results.selection.genomes
-    titles = [voice_name(match.target.name, number) for number in range(1, len(patches) + 1)]
-    (folder / "result.json").write_text(json.dumps(summary(match, results), indent=1) + "\n", encoding="utf-8")
-    write_wav(folder / "best.wav", match.scorer.play(patches[0]), DAW_RATE)
-    write_wav(folder / "target.wav", match.target.audio, DAW_RATE)
-    draw_map(match, results, folder / "map.png")
-    if instrument.plugin:
-        write_json(instrument, patches[0].tolist(), titles[0], folder, "best")
+def _write_presets(instrument: Instrument, patches: Patches, name: str, folder: Path) -> list[Path]:
+    """The one to load in the synth comes first."""
+    titles = [voice_name(name, number) for number in range(1, len(patches) + 1)]
     best = write_preset(instrument, patches[0].tolist(), titles[0], folder, "best")
     if not instrument.plugin:
         (bank := folder / "bank.syx").write_bytes(sysex.bank(list(map(Voice, titles, patches))))
-        return bank
-    (folder / "bank").mkdir(exist_ok=True)
-    for title, patch in zip(titles, patches.tolist(), strict=True):
-        write_preset(instrument, patch, title, folder / "bank", file_name(title))
-    return best
+        return [bank, best]
+    write_json(instrument, patches[0].tolist(), titles[0], folder, "best")
+    members = zip(patches.tolist(), titles, strict=True)
+    return [
+        best,
+        *(write_preset(instrument, patch, title, folder / "bank", file_name(title)) for patch, title in members),
+    ]
+
+
+def set_edits_aside(folder: Path) -> dict[Path, Path]:
+    """Rename the presets that their user has changed since the last sitting. Returns the new paths, by the old."""
+    try:
+        marks = dict(json.loads((folder / "result.json").read_bytes())["presets"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+    return {
+        path: path.rename(unused(path.parent, f"{path.stem}-edited", path.suffix))
+        for path in [*folder.glob("best.*"), *folder.glob("bank.syx"), *folder.glob("bank/*")]
+        if (mark := marks.get(path.relative_to(folder).as_posix())) and mark != digest(path)
+    }
+
+
+def export(match: Match, results: Results, folder: Path) -> Path:
+    """Returns the file to load in the synth."""
+    patches = results.selection.genomes
+    presets = _write_presets(match.scorer.instrument, patches, match.target.name, folder)
+    marks = {path.relative_to(folder).as_posix(): digest(path) for path in presets}
+    contents = summary(match, results) | {"presets": marks}
+    (folder / "result.json").write_text(json.dumps(contents, indent=1) + "\n", encoding="utf-8")
+    write_wav(folder / "best.wav", match.scorer.play(patches[0]), DAW_RATE)
+    write_wav(folder / "target.wav", match.target.audio, DAW_RATE)
+    draw_map(match, results, folder / "map.png")
+    return presets[0]

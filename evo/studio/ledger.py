@@ -1,6 +1,5 @@
 """What a library's folder remembers between sittings: its terms, whose each subfolder is, and what may be replaced."""
 
-import hashlib
 import json
 import shutil
 import sqlite3
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evo.errors import UserError
+from evo.files import digest
 from evo.names import unused
 
 LEDGER = "library.sqlite"
@@ -21,15 +21,6 @@ CREATE TABLE IF NOT EXISTS sounds (sound TEXT PRIMARY KEY, digest TEXT NOT NULL,
 CREATE TABLE IF NOT EXISTS drafts (name TEXT PRIMARY KEY, digest TEXT NOT NULL);
 COMMIT;
 """
-
-
-def digest(path: Path) -> str:
-    """Of a file, or of all in a folder but the hidden files that a file browser leaves."""
-    if path.is_dir():
-        parts = [(part.name, digest(part)) for part in sorted(path.glob("[!.]*"))]
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Ledger:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from evo.errors import UserError, explained
+from evo.files import digest
 from evo.names import counted, file_name, unused
 from evo.sound import recording
 from evo.store import RUN_FILE
 from evo.studio import banks, table, terms
 from evo.studio.cluster import Cluster
-from evo.studio.ledger import LEDGER, Ledger, digest
+from evo.studio.ledger import LEDGER, Ledger
 from evo.studio.options import Options, refuse
 from evo.studio.progress import Progress
 from evo.studio.sound import SAMPLES, Job, read_target

@@ -152,7 +152,9 @@ def match_sound(path: Path | None, options: Options, watcher: Watcher) -> Path:
         path /= RUN_FILE
     if path and path.suffix == ".ecotone":
         return _resume(path, options, watcher)
-    folder = output_folder(options.get("out"), path.absolute().stem if path else "demo", "match")
+    if (out := options.get("out")) and (out / RUN_FILE).is_file():
+        raise UserError(f"{out} already holds a run. Carry on with 'ecotone match {out} --out {out}', or change --out.")
+    folder = output_folder(out, path.absolute().stem if path else "demo", "match")
     _introduce(target := _read_samples(path, options, watcher), watcher)  # before the synth, which is slower to refuse
     Job.of(options, watcher).run(target, folder, watcher)
     return folder

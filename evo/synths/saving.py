@@ -33,7 +33,7 @@ def write_preset(instrument: Instrument, patch: Sequence[int], title: str, folde
     path = folder / (stem + suffix)
     files = {path: contents} if isinstance(contents, bytes) else {path / name: part for name, part in contents.items()}
     for file, part in files.items():
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(part)
     return path
 
