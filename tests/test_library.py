@@ -164,6 +164,20 @@ def test_what_the_user_has_changed_is_never_replaced(during):
     assert sorted(os.listdir("out")) == names
 
 
+def test_a_table_that_cannot_be_removed_stays_until_it_can(monkeypatch):
+    def unlink(path, usual=Path.unlink):
+        if path.name == "results.csv":
+            raise PermissionError
+        usual(path)
+
+    kit("a.wav")
+    assert match() == 0
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "unlink", unlink)
+        assert (match(), Path("out/results-2.csv").exists()) == (0, True)
+    assert (match(), [path.name for path in Path("out").glob("*.csv")]) == (0, ["results.csv"])
+
+
 def test_a_killed_library_carries_on_and_a_running_one_is_not_joined(capsys):
     kit("a.wav")
     assert match("--out out --seed 1") == 0

@@ -131,7 +131,7 @@ class _Sitting:
     def _publish(self, written: Path) -> Path:
         self.ledger.place(written, path := unused(self.ledger.folder, written.stem, written.suffix), draft=True)
         if path.name != written.name:
-            self.watcher.remark(f"{written.name} is not as Ecotone wrote it, so it stays. The new one is {path.name}.")
+            self.watcher.remark(f"{written.name} has been changed or is open, so it stays. The new one is {path.name}.")
         return path
 
     def conclude(self) -> Library:
@@ -148,7 +148,8 @@ class _Sitting:
         voices = {sound: voices[sound] for sound in sorted(voices, key=_in_order)}
         places = banks.write(self.job.choice.instrument, voices, scratch)
         for path in filter(Path.is_file, self.ledger.drafts()):
-            self.ledger.discard(path)
+            with suppress(PermissionError):  # Windows keeps a table that is open in a spreadsheet
+                self.ledger.discard(path)
         published = {pack: self._publish(pack) for pack in dict.fromkeys(place.bank for place in places.values())}
         for sound, (pack, slot, voice) in places.items():
             rows[sound] = replace(rows[sound], bank=published[pack].name, slot=slot, voice=voice)

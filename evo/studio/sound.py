@@ -121,7 +121,7 @@ def _resume(source: Path, options: Options, watcher: Watcher) -> Path:
             f"{source} has its target already. For another --{min(fixed).replace('_', '-')}, match the sound afresh."
         )
     home, out = source.resolve().parent, options.get("out")
-    if out and out.resolve() == home and source.name == RUN_FILE:
+    if out and out.is_dir() and out.samefile(home) and source.name == RUN_FILE:
         path = source
     else:
         path = output_folder(out, home.name, "resumed") / RUN_FILE
