@@ -3,8 +3,9 @@
 import json
 import os
 import sqlite3
+import struct
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -85,6 +86,8 @@ class Run:
             raise UserError(f"{path} cannot be opened. Check that it is a file, and that you may read it.") from error
         try:
             with self._transaction() as database:
+                if _size_before_crash(path) > path.stat().st_size:  # SQLite would pad it, and use up the journal
+                    raise sqlite3.DatabaseError("it is cut short")
                 database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LARGEST_VALUE)
                 database.executescript("PRAGMA trusted_schema = OFF; PRAGMA locking_mode = EXCLUSIVE;" + _schema)
                 database.execute("BEGIN EXCLUSIVE")
@@ -314,6 +317,14 @@ class Run:
                 f"UPDATE individuals SET true_error = ? WHERE search = {search:d} AND serial = ?",
                 zip(confirmed.errors.tolist(), confirmed.serials.tolist(), strict=True),
             )
+
+
+def _size_before_crash(path: Path) -> int:
+    """From the header of its journal, if it has one: https://sqlite.org/fileformat.html#the_rollback_journal"""
+    with suppress(OSError, struct.error), open(f"{path}-journal", "rb") as journal:
+        pages, page_size = struct.unpack(">16xI4xI", journal.read(28))
+        return int(pages * page_size)
+    return 0
 
 
 def _stack(blobs: Iterable[bytes], item_type: str) -> NDArray[Any]:

@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,19 @@ def test_a_run_that_is_cut_anywhere_is_refused(first, path):
         with pytest.raises(UserError, match="not an Ecotone run"):
             Run(path)
         assert (path.stat().st_size, os.listdir(path.parent)) == (size, [path.name])
+
+
+def test_a_crashs_journal_is_used_only_if_the_run_is_whole(first, path, tmp_path):
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE individuals SET error = 0")
+        for copy, end in product((whole, cut), ("", "-journal")):
+            shutil.copy(f"{path}{end}", f"{copy}{end}")
+    os.truncate(cut, 40960)
+    with pytest.raises(UserError, match="cut short"):
+        Run(cut)
+    assert (cut.stat().st_size, Path(f"{cut}-journal").exists()) == (40960, True)
+    assert_same_map(first, search(Match.resume(whole, whole, jobs=1), 0))
 
 
 def test_a_value_that_would_fill_the_memory_is_not_read(first, path, monkeypatch):
