@@ -61,6 +61,8 @@ BENCHMARKS = {
     ),
     "timing": ("timing.py",),
     "app": ("app.py", notes[0], "--period", 1024),
+    "sizes": ("sizes.py", notes[0]),
+    "limits": ("limits.py",),
     "plugins": ("plugins.py", *notes[:2]),
     "melodies": options.judge and ("melodies.py", options.judge, *styles, "--seeds", 3),
     "melody-speed": ("melody_speed.py", *styles),
