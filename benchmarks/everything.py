@@ -12,6 +12,7 @@ from common import heading, row, sample, verdict
 
 HERE = Path(__file__).parent
 NSYNTH = "--pattern", "nsynth*"
+PAPER_SCALE = "--count 8 3 --evaluations 20000 2000 --patches 60000 6000 --epochs 1 3"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sounds", type=Path, help="a folder of recordings, with NSynth notes among them")
@@ -39,28 +40,10 @@ BENCHMARKS = {
     "presets": ("search.py", "presets", *banks),
     "samples": ("search.py", "samples", *banks, "--count", 4),
     "map": ("search.py", "map", *notes),
-    "paper": (
-        "paper.py",
-        sounds,
-        options.voices,
-        *NSYNTH,
-        "--results",
-        options.out / "paper",
-        "--count",
-        8,
-        3,
-        "--evaluations",
-        20000,
-        2000,
-        "--patches",
-        60000,
-        6000,
-        "--epochs",
-        1,
-        3,
-    ),
+    "paper": ("paper.py", sounds, options.voices, *NSYNTH, "--results", options.out / "paper", *PAPER_SCALE.split()),
     "timing": ("timing.py",),
     "app": ("app.py", notes[0], "--period", 1024),
+    "gig": ("gig.py", notes[0]),
     "sizes": ("sizes.py", notes[0]),
     "limits": ("limits.py",),
     "plugins": ("plugins.py", *notes[:2]),

@@ -99,6 +99,7 @@ class Archive:
                 contents = read(self._run)
                 if source.resolve() != self.path.resolve():
                     self._move(self.path)
+                self._run.check_writable()
             except BaseException:
                 self._run.close()
                 raise

@@ -10,7 +10,7 @@ from bridge import loops
 from bridge.midi.messages import FASTEST, SLOWEST, Sync
 from bridge.state import LANES, Quantum
 from evo.errors import UserError
-from evo.melody.chords import parse_chords
+from evo.melody.chords import on_one_line, parse_chords
 from evo.melody.keys import Key, parse_key
 from evo.melody.metre import MOST_BARS, Metre
 
@@ -122,9 +122,9 @@ class Transport:
         )
 
     def chords(self, chords: str = "") -> str:
-        if len(parse_chords(chords)) > MOST_BARS:
+        if len(parse_chords(chords := on_one_line(chords))) > MOST_BARS:
             raise UserError(f"those are more than {MOST_BARS} bars of chords. Group them, as in 'Am F | C G'.")
-        return self._harmonise(chords=chords.strip())
+        return self._harmonise(chords=chords)
 
     def metre(self, metre: Metre) -> None:
         self._stage.change("metre", structs.replace(self._stage.music, metre=str(metre)))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evo.errors import UserError
-from evo.melody.chords import key_of, parse_chord, parse_chords, transposed
+from evo.melody.chords import key_of, on_one_line, parse_chord, parse_chords, transposed
 from evo.melody.keys import MODES, Key, parse_key
 from evo.melody.metre import parse_metre
 from evo.melody.performance import Playing
@@ -143,3 +143,8 @@ def test_any_text_is_refused_or_gives_notes(text):
         assert all(chord.classes for bar in parse_chords(text) for chord in bar if chord)
     with suppress(UserError):
         assert parse_key(text).mode in MODES
+
+
+@pytest.mark.parametrize("chart", ["Am F | C G7\nDm | E7", "| Am F | C G7 |\r\n\r\n| Dm | E7 |\r\n"])
+def test_a_chart_may_run_over_several_lines(chart):
+    assert parse_chords(on_one_line(chart)) == parse_chords("Am F | C G7 | Dm | E7")

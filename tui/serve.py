@@ -9,11 +9,12 @@ from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, closing
 from pathlib import Path
-from threading import Thread
+from threading import Semaphore, Thread
 from typing import TYPE_CHECKING
 
 from bridge import commands, remote
 from bridge.config import Config
+from bridge.queue import MOST_WAITING
 from bridge.searcher import Searcher
 from bridge.sets import command_for, place
 from evo.errors import UserError
@@ -23,6 +24,7 @@ from tui.connecting import Wishes, config_path, ending, run_loop, settings
 if TYPE_CHECKING:
     from bridge.stage import Stage
 
+MOST_LETTERS = 1 << 20  # of a line that are read at once. Far fewer make it too long for a command.
 
 _printer = ThreadPoolExecutor(1)
 
@@ -38,13 +40,15 @@ class _Script:
     def __init__(self, stage: "Stage") -> None:
         self._stage, self._typed, self.failed = stage, os.isatty(0), False
         self._loop, self._lines = asyncio.get_running_loop(), asyncio.Queue[str | list[object]]()
+        self._room = Semaphore(MOST_WAITING)  # so that an endless script waits its turn in the pipe
 
     def _read(self) -> None:
         """Not through sys.stdin, whose lock Python would wait for at exit."""
         while True:
             try:
                 with open(0, encoding="utf-8-sig", errors="replace", closefd=False) as stream:
-                    for line in stream:
+                    while line := stream.readline(MOST_LETTERS):
+                        self._room.acquire()
                         self._loop.call_soon_threadsafe(self._lines.put_nowait, line.strip())
                 return
             except (OSError, RuntimeError) as error:
@@ -65,6 +69,7 @@ class _Script:
             self._lines.put_nowait(words)
         Thread(target=self._read, daemon=True).start()
         while (line := await self._lines.get()) not in ("quit", "exit"):
+            self._room.release()
             if self._typed:
                 self._stage.work.spawn(self._obey(line))
             elif line[:1] != "#":

@@ -83,6 +83,11 @@ def parse_chord(text: str) -> Chord:
     return Chord(text, root, steps, pitch_class((symbol["bass"] or root).capitalize()))
 
 
+def on_one_line(chart: str) -> str:
+    """Where it has bar lines, the end of a line is one too."""
+    return (" | " if "|" in chart else " ").join(chart.strip().splitlines())
+
+
 def parse_chords(text: str) -> tuple[Bar, ...]:
     """One chord a bar, or with bar lines: "Am F | C G7". A % or / repeats a chord, and N.C. is none."""
     if len(text) > LONGEST:

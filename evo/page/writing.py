@@ -20,7 +20,7 @@ import soxr
 
 from evo.names import file_name
 from evo.search.individuals import Individuals
-from evo.search.map import SIDE, winners
+from evo.search.map import SIDE, cell_number, winners
 from evo.sound.match import Match
 from evo.sound.results import Results
 from evo.sound.settings import DAW_RATE, DESCRIPTORS, ERROR_SCALE
@@ -71,7 +71,7 @@ def _voices(instrument: Instrument, voices: Individuals, titles: list[str]) -> I
 
 def _contents(match: Match, results: Results, block: int, folder: Path) -> dict[str, Any]:
     scorer, target, places = match.scorer, match.target, match.map.cells(results.elites.descriptors)
-    shown = np.sort(winners(places[:, 0] // block * SIDE + places[:, 1] // block, results.elites.errors))  # best first
+    shown = np.sort(winners(cell_number(*places.T // block), results.elites.errors))  # best first
     voices, places = results.elites[shown], places[shown].tolist()
     with ThreadPoolExecutor(scorer.jobs) as threads:
         clips = list(threads.map(lambda patch: _mp3(scorer.play(patch)), voices.genomes))

@@ -9,9 +9,9 @@ from matplotlib.figure import SubFigure
 
 from evo.search.figure import draw_grid, halves, position, save
 from evo.sound.match import Match
-from evo.sound.picture import HIGHEST, LOWEST, spectrogram
+from evo.sound.picture import spectrogram
 from evo.sound.results import BEST, CONTRASTS, Results
-from evo.sound.settings import DAW_RATE, DESCRIPTORS
+from evo.sound.settings import DAW_RATE, DESCRIPTORS, HIGHEST_HERTZ, LOWEST_HERTZ
 from evo.synths.synth import Audio
 
 STYLES = {  # told apart by shape as well as colour
@@ -38,7 +38,7 @@ def _entitle(plot: Axes, title: str) -> None:
 
 
 def _draw_sound(plot: Axes, audio: Audio, title: str) -> None:
-    extent = (0, len(audio) / DAW_RATE, math.log10(LOWEST), math.log10(HIGHEST))
+    extent = (0, len(audio) / DAW_RATE, math.log10(LOWEST_HERTZ), math.log10(HIGHEST_HERTZ))
     plot.imshow(spectrogram(audio), "magma", origin="lower", aspect="auto", extent=extent, vmin=0, vmax=1)
     plot.set_yticks([2, 3, 4], ["100", "1k", "10k"])
     _entitle(plot, title)

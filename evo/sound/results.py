@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evo.search.individuals import Floats, Individuals
-from evo.search.map import SIDE, Axis, EliteMap, Metrics, winners
+from evo.search.map import Axis, EliteMap, Metrics, cell_number, winners
 from evo.search.selection import different
 from evo.sound.scoring import Scorer
 
@@ -63,8 +63,7 @@ def confirm(candidates: Individuals, elite_map: EliteMap, scorer: Scorer) -> Res
     if outlines.any():
         order = order[outlines[order].any(axis=1)]  # silence is no use to anyone, however it scores
     confirmed, outlines = replace(candidates, errors=errors)[order], outlines[order]
-    across, up = elite_map.cells(confirmed.descriptors).T
-    elites = np.sort(winners(across * SIDE + up, confirmed.errors))
+    elites = np.sort(winners(cell_number(*elite_map.cells(confirmed.descriptors).T), confirmed.errors))
     picks = {
         label: elites[pick] for label, pick in _highlights(confirmed[elites], outlines[elites], elite_map.axes).items()
     }

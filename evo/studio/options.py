@@ -9,7 +9,7 @@ from typing import Any
 
 from evo.errors import UserError
 from evo.melody import settings as melody
-from evo.melody.chords import parse_chords
+from evo.melody.chords import on_one_line, parse_chords
 from evo.melody.keys import parse_key, plain_spelling
 from evo.melody.metre import MOST_BARS, parse_metre
 from evo.notes import parse_note
@@ -113,7 +113,7 @@ MELODY: dict[str, Parse] = _SEARCH | {
     "metre": parse_metre,
     "track": str,
     "key": lambda text: str(parse_key(text)),
-    "chords": lambda text: text.strip() if parse_chords(text) else "",
+    "chords": lambda text: on_one_line(text) if parse_chords(text) else "",
     "range": _range,
     "bpm": number(float, 10, 999),
     "swing": lambda text: parse_number(text.removesuffix("%"), float, 50, 80),

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from evo.errors import UserError
 from evo.studio.options import Options
 from evo.studio.watcher import Watcher
-from evo.synths.dx7 import sysex
 from evo.synths.hosted import consent
 from evo.synths.instrument import Choice, Instrument
 
@@ -14,11 +13,9 @@ def chosen(name: str, options: Options, watcher: Watcher, *, again: bool = False
     from evo.synths.choosing import choose  # with numba, which a mere list of plug-ins does not need
 
     with watcher.status_line() as show:
-        choice = choose(name, preset := options.get("preset"), options.get("jobs"), again=again, progress=show)
+        choice = choose(name, options.get("preset"), options.get("jobs"), again=again, progress=show)
     for line in choice.remarks:
         watcher.say(line)
-    if preset and preset.suffix.lower() == ".syx" and len(voices := sysex.read(preset).voices) > 1:
-        watcher.say(f"Starting from {voices[0].name!r}, the first of the {len(voices):,} voices in {preset}")
     return choice
 
 

@@ -26,6 +26,12 @@ def _exposed(plugin: Plugin, preset: bytes) -> list[Exposed]:
         raise UserError(f"{plugin.name} crashes or hangs when asked for its parameters. Choose another.") from None
 
 
+def _first_voice(bank: Path) -> Choice:
+    voices = sysex.read(bank).voices
+    which = f"Starting from {voices[0].name!r}, the first of the {len(voices):,} voices in {bank}"
+    return Choice(DX7, tuple(voices[0].patch.tolist()), (which,) * (len(voices) > 1))
+
+
 def _dexed(plugin: Plugin, exposed: list[Exposed], from_preset: bool) -> Choice:
     shares = {each.name: each.value for each in exposed}
     start = tuple(round(shares[parameter.name] * parameter.maximum) for parameter in DX7.parameters)
@@ -78,7 +84,7 @@ def choose(
     if name.lower() == "dx7":
         if preset and not from_bank and preset.suffix.lower() in PRESET_SUFFIXES:
             raise UserError(f"{preset} is a plug-in's preset. Name its synth too.")
-        return Choice(DX7, tuple(sysex.read(preset).voices[0].patch.tolist()) if preset else ())
+        return _first_voice(preset) if preset else Choice(DX7)
     if name.lower() in BUILT_IN or asked == ANALOG.plugin:
         if preset:
             raise UserError("analog takes no preset. Carry on from one of its runs instead.")
@@ -95,7 +101,10 @@ def choose(
     as_loaded = _exposed(plugin, state) if state else exposed
     if is_dexed:
         choice = _dexed(plugin, as_loaded, bool(preset))
-        return choice._replace(start=choose("dx7", preset).start) if from_bank else choice
+        if preset and from_bank:
+            first = _first_voice(preset)
+            return choice._replace(start=first.start, remarks=choice.remarks + first.remarks)
+        return choice
     if again or not path.exists():
         _survey(plugin, exposed, path, jobs or CORES, progress)
     instrument = profile.read(path, exposed).instrument(plugin, as_loaded, state)
