@@ -20,14 +20,15 @@ AHEAD = 0.3  # seconds before the bar line at which it moves, to leave time for 
 class Drift:
     def __init__(self, stage: "Stage") -> None:
         self._stage, self._rng = stage, np.random.default_rng()
-        self._step: Step | None = None
+        self._steps: dict[int, Step] = {}
         for lane, bars in stage.desk.drifting.items():
             stage.work.spawn(self._drift(lane, bars), ("drift", lane))
 
     def every(self, lane: int, bars: int) -> str:
         stage = self._stage
         others = {other: its for other, its in stage.desk.drifting.items() if other != lane}
-        self._step = self._step if stage.desk.drifting else None
+        if lane not in stage.desk.drifting:
+            self._steps.pop(lane, None)
         stage.adjust(drifting=others | ({lane: bars} if bars else {}))
         stage.work.cancel(("drift", lane))
         if bars:
@@ -51,17 +52,18 @@ class Drift:
             await asyncio.sleep(AHEAD / 2)
 
     def _apply(self, lane: int, changes: dict[str, Any]) -> "Step":
-        """All moves belong to the step of the first, so that undo still reaches what the performer does meanwhile."""
-        stage, left = self._stage, self._stage.music.lane(lane)
-        music = stage.music.with_lane(lane, **changes)
-        if not self._step or self._step not in stage.history:
-            self._step = stage.change("drift", music, quantum="bar")
-            return self._step
-        stage.show(music, "bar")
-        for later in list(stage.history)[stage.history.index(self._step) + 1 :]:
-            if later.before.lane(lane) == left:
-                later.before = later.before.with_lane(lane, **changes)
-        return self._step
+        """Moves join the step of the first, so that undo reaches what is done meanwhile, until that is in this lane."""
+        stage, step = self._stage, self._steps.get(lane)
+        left, music = stage.music.lane(lane), stage.music.with_lane(lane, **changes)
+        if step and step in stage.history:
+            since = list(stage.history)[stage.history.index(step) + 1 :]
+            if all(later.before.lane(lane) == left and not later.pushed(lane) for later in since):
+                stage.show(music, "bar")
+                for later in since:
+                    later.before = later.before.with_lane(lane, **changes)
+                return step
+        self._steps[lane] = stage.change(f"drift in lane {lane}", music, quantum="bar")
+        return self._steps[lane]
 
     def _move(self, lane: int) -> None:
         stage, sounds, found = self._stage, self._stage.sounds.shown(lane), self._stage.melodies.shown(lane)

@@ -83,13 +83,16 @@ class Exports:
 
     async def bounce(self, what: str = "loops") -> str:
         stage, music = self._stage, self._stage.music
+        if stage.work.busy("bounce"):
+            raise UserError("a bounce is still being rendered. Wait for it.")
         for lane in music.lanes:  # so that the search process needs no map
             music = music.with_lane(lane, patch=stage.patches.present(lane))
         contents = Contents(State(music, stage.state.desk), {}, {}, stage.synths.known, 0)
-        take = await stage.player.export_take() if what == "take" else None
-        if what == "take" and not take:
-            raise UserError("nothing has been played since the set was opened. 'play' it first.")
-        with self._folder("bounce") as folder:
+        with stage.work.claim("bounce"), self._folder("bounce") as folder:
+            take = await stage.player.export_take() if what == "take" else None
+            if what == "take" and not take:
+                raise UserError("nothing has been played since the set was opened. 'play' it first.")
             if not (stems := await stage.searcher.result("bounce", contents, take, folder)):
                 raise UserError("no loop plays, so there is nothing to bounce. 'compose' one.")
-        return f"Wrote {folder} at {contents.state.desk.bpm:g} bpm: {', '.join(stem.stem for stem in stems)}."
+        tempo = f" at {contents.state.desk.bpm:g} bpm" * (not take)
+        return f"Wrote {folder}{tempo}: {', '.join(stem.stem for stem in stems)}."

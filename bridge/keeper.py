@@ -75,5 +75,5 @@ class Keeper:
         except OSError:
             self.spare_config = Path(tempfile.mkdtemp(prefix="ecotone-"), self._stage.config_path.name)
             with suppress(OSError):
-                shutil.copy(self._stage.config_path, self.spare_config)
+                shutil.copyfile(self._stage.config_path, self.spare_config)
             config.save(self.spare_config, self._settings)

@@ -30,6 +30,7 @@ class Links:
         self._stage, self._daws = stage, stage.daws
         self.problems: dict[int, str] = {}  # for each lane's route, if it has been tried
         self._ports: dict[str, str] = {}
+        self._lent: dict[int, Route | None] = {}
         self._locks = {lane: asyncio.Lock() for lane in LANES}  # held while a device is being changed
         self._behind: dict[int, tuple[Step, bool]] = {}  # lanes whose patch has moved on since it was pushed
         for lane in LANES:
@@ -102,7 +103,8 @@ class Links:
         daw = daw if daw in self._daws.names else daw.lower()
         if daw and daw not in self._daws.names:
             raise UserError(f"there is no connection {daw!r}. Choose from {', '.join(self._daws.names)}.")
-        before, worked = self._stage.config.lane(lane).patches, self.problems.get(lane) == ""
+        before = self._stage.config.lane(lane).patches
+        worked = self.problems.get(lane) == "" and before != self._lent.get(lane)  # which must not be saved
         self._join(lane, route := Route(daw, track, device) if daw else None)
         self._warn_of_clash()
         if not route:
@@ -130,6 +132,7 @@ class Links:
 
     def lend(self, lane: int, route: Route | None) -> None:
         """A route that nobody asked for, and that is therefore not saved."""
+        self._lent[lane] = route
         self._stage.config = config.changed(self._stage.config, {("lanes", str(lane), "patches"): route})
         self._watch(lane)
         self._warn_of_clash()
@@ -178,7 +181,8 @@ class Links:
         instrument = self._stage.synths[self._stage.patches.patch(lane).synth]
         wanted = instrument.name if instrument.plugin else "Dexed"
         cure = f"Route the lane to {wanted}, or match with that device's own 'synth'."
-        hidden = " In Live, Configure shows a plug-in's parameters." * (route.daw not in ("ardour", "reaper", "bitwig"))
+        kind = (connection.kind if (connection := self._stage.config.daws.get(route.daw)) else "") or route.daw
+        hidden = " In Live, Configure shows a plug-in's parameters." * (kind in ("live", "max"))
         return f"{route} has none of {wanted}'s parameters. {cure}{hidden}"
 
     def _told(self, lane: int, report: Report) -> str:

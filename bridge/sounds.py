@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bridge.stage import Stage
 
 FEW = 16  # patches that a plug-in's new map starts from, since each must be rendered again
+RESTARTS = 3  # of one search, which may itself be what ends the process
 
 
 class Sounds:
@@ -141,13 +142,12 @@ class Sounds:
                     stage.follow_patches()
                     stage.on_change()
 
-        ended_at = None
-        while True:
+        for restarts_left in range(RESTARTS, -1, -1):
             try:
                 await carry_on()
                 break
             except SearcherEndedError as error:
-                if ended_at == (ended_at := sounds.evaluations):  # it may only be able to crash
+                if not restarts_left:
                     raise
                 stage.notice(f"{error} Starting it again.")
         stage.work.spawn(self._confirm(lane, sounds), ("confirm", lane))

@@ -31,7 +31,6 @@ from bridge.keyboard import Keyboard
 from bridge.links import Links
 from bridge.max.devices import Devices
 from bridge.melodies import Melodies
-from bridge.midi import take
 from bridge.midi.messages import BEAT, Heard, Loop
 from bridge.midi.player import Player
 from bridge.patches import Patches
@@ -61,6 +60,9 @@ class Step:
     pushing: dict[asyncio.Task[Any], int] = field(default_factory=dict)  # and the lane of each that is under way
     overtook: set[int] = field(default_factory=set)  # the lanes in which an earlier step's patch was never pushed
     time: float = field(default_factory=time.monotonic)
+
+    def pushed(self, lane: int) -> bool:
+        return lane in self.pushes or lane in self.pushing.values()
 
 
 @dataclass
@@ -266,9 +268,9 @@ async def opened(
     speaker: Speaker | None = None,
 ) -> AsyncIterator[Stage]:
     """With its run file at `path`: a new one, or else `source` or a copy of it."""
-    notices, takes = Notices(log), path.parent / "takes"
+    notices = Notices(log)
     searcher.notice = notices
-    async with aclosing(Player(takes, settings.midi, Desk().bpm, notices)) as player:
+    async with aclosing(Player(path.parent / "takes", settings.midi, Desk().bpm, notices)) as player:
         check_controls(settings.controls)
         with closing(Daws(settings.daws, player)) as daws:
             archive = Archive(path)
@@ -276,6 +278,5 @@ async def opened(
             sets.remember(path)
             parts = Parts(archive, player, searcher, daws, speaker, notices, config_path)
             async with aclosing(Stage(parts, contents, settings)) as stage:
-                for recovered in await asyncio.to_thread(take.recover, takes):
-                    notices(f"Recovered {recovered}")
+                await player.recover()
                 yield stage

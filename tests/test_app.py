@@ -45,6 +45,7 @@ def _bare(no_sound_card, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setattr("evo.sound.settings.DEFAULT_SECONDS", 1)  # or searches would take the cores from other tests
     shutil.copy(HERE / "format-2.ecotone", "old.ecotone")
 
 

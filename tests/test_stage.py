@@ -174,7 +174,7 @@ def test_a_set_is_bounced_while_it_plays_as_it_would_be_afterwards(do, gear, mad
     assert main(["bounce", str(made), "--out", str(tmp_path / "closed")]) == 0
     assert (tmp_path / "bounce/mix.wav").read_bytes() == (tmp_path / "closed/mix.wav").read_bytes()
     until(lambda: gear.notes(0) and gear.notes(1))
-    assert do("stop", "bounce take").endswith("bounce-2 at 480 bpm: lane-1, lane-2, mix.")
+    assert do("stop", "bounce take").endswith("bounce-2: lane-1, lane-2, mix.")
 
 
 def test_a_lane_and_its_pins_move_by_octaves(do):

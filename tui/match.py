@@ -15,5 +15,6 @@ def run(options: Namespace) -> int:
             return 1 if match_library(options.target, vars(options), TERMINAL).skipped else 0
         folder = match_sound(options.target, vars(options), TERMINAL)
         if sys.stdout.isatty():
-            say(f"To play it, and to push it into a DAW: ecotone live {folder}")
+            quoted = f'"{folder}"' if " " in str(folder) else folder
+            say(f"To play it, and to push it into a DAW: ecotone live {quoted}")
         return 0

@@ -6,7 +6,6 @@ from argparse import Namespace
 from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from bridge.midi import take
 from bridge.midi.file import read_piece
 from bridge.midi.messages import MidiSettings, bar_ticks
 from bridge.midi.player import Player
@@ -36,8 +35,7 @@ async def _play(options: Namespace, midi: MidiSettings) -> None:
             player.play()
             tell(f"{loop.name}: {counted(piece.notes, 'note')} in {counted(piece.bars, 'bar')}, from {piece.metre}")
             tell("\n".join(piece.remarks))
-            for path in await asyncio.to_thread(take.recover, folder):
-                tell(f"Recovered {path}")
+            await player.recover()
             last = loop.ticks * (options.repeat or math.inf)
             with suppress(OSError), status_line() as show:
                 while not end.is_set() and player.tick < last:

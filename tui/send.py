@@ -11,6 +11,7 @@ from tui.connecting import settings, tell
 
 PROMPT = 5  # seconds
 PATIENCE = 120  # seconds; a first search compiles, and a push may wait for a long loop's end
+LONGEST_BOUNCE = 86400
 
 
 def run(options: Namespace) -> int:
@@ -24,8 +25,9 @@ def run(options: Namespace) -> int:
         place = len(words) - len(call.words)  # the stage may be in another folder
         words[place : None if first.rest else place + 1] = [os.fspath(call.values[0])]
     urgent = call.command.name in URGENT
+    patience = PROMPT if urgent else LONGEST_BOUNCE if call.command.name == "bounce" else PATIENCE
     alive = urgent or remote.request(osc, ["help"], PROMPT)
-    if not alive or (answer := remote.request(osc, words, PROMPT if urgent else PATIENCE)) is None:
+    if not alive or (answer := remote.request(osc, words, patience)) is None:
         raise UserError(f"no stage is listening on port {osc.port}. Start 'ecotone serve' first.")
     tell(answer or "Done." * os.isatty(1))
     return 0

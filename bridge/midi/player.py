@@ -196,10 +196,19 @@ class Player(Supervised):
             self.listeners.remove(listener)
 
     async def export_take(self) -> Path | None:
-        """What has been played so far."""
+        """The latest take, as far as it has been played."""
         await asyncio.sleep(take.SAVE_EVERY + 0.1)
-        await asyncio.to_thread(take.export, self._take)
-        return self._take if self._take.exists() else None
+        for path in [self._take, *reversed(self._unfinished)]:
+            await asyncio.to_thread(take.export, path)
+            if path.exists():
+                return path
+        return None
+
+    async def recover(self) -> None:
+        """The takes that a crash left. A full disk must not stop the music, and the next start tries again."""
+        with suppress(OSError):
+            for path in await asyncio.to_thread(take.recover, self._folder):
+                self._notice(f"Recovered {path}")
 
     async def aclose(self) -> None:
         await super().aclose()

@@ -127,8 +127,4 @@ def export(path: Path) -> bool:
 
 def recover(folder: Path) -> list[Path]:
     """After a power cut or a killed player. The journals stay, since one may belong to a player that still runs."""
-    recovered = []
-    for path in sorted(journal.with_suffix(".mid") for journal in folder.glob(f"*{JOURNAL}")):
-        with suppress(OSError):  # a full disk must not keep the set shut, and the next start tries again
-            recovered += [path] * export(path)
-    return recovered
+    return [path for journal in sorted(folder.glob(f"*{JOURNAL}")) if export(path := journal.with_suffix(".mid"))]

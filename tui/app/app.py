@@ -5,7 +5,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -40,6 +40,11 @@ if TYPE_CHECKING:
 FRAME = 1 / 20  # seconds between redraws of a playhead
 WATCHING = 0.25  # between those of a log or a meter
 STILL = 2  # the most between any two, for what changes unannounced
+
+
+def _check(path: Path) -> None:
+    with closing(Run(path)) as run:
+        run.check_writable()
 
 
 class Ecotone(App[None]):
@@ -114,7 +119,7 @@ class Ecotone(App[None]):
         if not self.stage or place.path.resolve() == self.stage.archive.path.resolve():
             return
         if source := place.source:  # before any music is stopped for it
-            await asyncio.to_thread(lambda: Run(source).close())
+            await asyncio.to_thread(_check, source)
         if await self._may_stop("Open another set") and self.stage:
             old, self._bpm = self.stage, None
             await self.venue.aclose()
@@ -184,7 +189,7 @@ class Ecotone(App[None]):
                 picker.action_answer(None)
                 raise
 
-        picker = Picker(question, [])
+        picker = Picker(question, None)
         self._spawn(fill())
         return await self.answer(picker)
 

@@ -85,11 +85,14 @@ class Picker(Dialog):
         for key, way in {"up": "cursor_up", "down": "cursor_down", "pageup": "page_up", "pagedown": "page_down"}.items()
     ]
 
-    def __init__(self, question: str, choices: Choices, hint: str = "") -> None:
+    def __init__(self, question: str, choices: Choices | None, hint: str = "") -> None:
+        """With no choices yet, it waits for an `offer`."""
         super().__init__(question, hint or "Type to narrow. Enter chooses, and Esc goes back.")
-        self.choices, self._listed = list(choices), list(choices)
+        self.choices, self._listed = list(choices or ()), list(choices or ())
+        self._waiting, self._entered = choices is None, False
         self.input, self.list = Field(), OptionList(compact=True)
         self.list.can_focus = False
+        self.input.placeholder = "Looking…" * self._waiting
 
     def parts(self) -> Sequence[Widget]:
         return [self.input, self.list]
@@ -98,9 +101,11 @@ class Picker(Dialog):
         self.narrow("")
 
     def offer(self, choices: Choices) -> None:
-        self.choices = list(choices)
+        self.choices, self._waiting, self.input.placeholder = list(choices), False, ""
         if self.is_mounted:
             self.narrow(self.input.value)
+            if self._entered:
+                self.list.action_select()
 
     def narrow(self, typed: str) -> None:
         words = typed.casefold().split()
@@ -115,6 +120,7 @@ class Picker(Dialog):
         self.narrow(event.value)
 
     def on_input_submitted(self) -> None:
+        self._entered = self._waiting
         self.list.action_select()
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
