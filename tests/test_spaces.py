@@ -96,3 +96,9 @@ def test_a_chorus_may_use_only_fixed_frequencies_that_are_too_low_to_hear():
     fixed = patches[:, of_operators("MODE")] == 1
     assert fixed.any()
     assert not patches[:, of_operators("F COARSE")][fixed].any()
+
+
+@pytest.mark.parametrize(("key", "pitched", "whole"), [(24, True, True), (24, False, False), (36, True, False)])
+def test_a_bass_too_low_for_its_tuning_to_be_heard_has_only_whole_ratios(key, pitched, whole):
+    patches = draw(spaces.full(Traits(keys=(key,), pitched=pitched)))
+    assert patches[:, of_operators("F FINE")].any() != whole

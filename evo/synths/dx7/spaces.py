@@ -20,6 +20,7 @@ Curve = Sequence[int] | Set[int]
 RESOLUTION = 1024
 TRIANGLE, SINE = 0, 4
 CENTS_A_STEP = 1.56  # of LFO PM DEPTH, at a sensitivity of 3
+LOWEST_RESOLVED = 29  # F1. Under it the losses blur harmonics together, and would let a bass go out of tune.
 
 _ENVELOPE = [f"EG {kind} {stage}" for kind in ("RATE", "LEVEL") for stage in (1, 2, 3)]
 _OWN_MOVES = {"ALGORITHM", "EG RATE 4", "OUTPUT LEVEL", "F COARSE", "F FINE", "OSC DETUNE", *_ENVELOPE}
@@ -144,6 +145,8 @@ def full(traits: Traits) -> VoiceSpace:
         each["EG RATE 4"] = _release_rate(traits.release)
     else:
         operator["EG RATE 4"] = (35, 50, 65, 99)
+    if traits.pitched and min(traits.keys) < LOWEST_RESOLVED:
+        operator["F FINE"] = {0}
     if not traits.pitched:
         operator["MODE"] = (0, 0, 1)
     elif traits.beats:  # mending keeps these under 10 Hz, so that the voice follows the keyboard
