@@ -6,7 +6,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
-from contextlib import AsyncExitStack, aclosing, contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from threading import Thread
 from unittest import mock
@@ -105,26 +105,41 @@ class Performer:
 
 
 @contextmanager
-def staged(path, source=None, settings=None, listener=None):
-    """A stage on a thread of its own, with its config file beside the run."""
-    loop, stack, config_path = asyncio.new_event_loop(), AsyncExitStack(), path.parent / "config.toml"
-    thread, performer = Thread(target=loop.run_forever, daemon=True), Performer(loop)
+def backstage():
+    """An event loop on a thread, and a search process. That keeps nothing, so stages may take turns at it."""
+
+    async def begin():
+        return Searcher()
+
+    loop = asyncio.new_event_loop()
+    (thread := Thread(target=loop.run_forever, daemon=True)).start()
+    searcher = Performer(loop).wait(begin())
+    try:
+        yield loop, searcher
+    finally:
+        Performer(loop).wait(searcher.aclose())
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+@contextmanager
+def staged(path, source=None, settings=None, listener=None, shared=None):
+    """A stage, with its config file beside the run. It has a `backstage` of its own, unless it is given one."""
 
     async def begin():
         wiring = config.changed(config.read(config_path), settings or {})
-        searcher = await stack.enter_async_context(aclosing(Searcher()))
         stage = opened(path, source, searcher, wiring, config_path, performer.notices.append)
         performer.stage = await stack.enter_async_context(stage)
         if listener:
             await stack.enter_async_context(remote.listening(performer.stage, listener))
 
-    thread.start()
-    try:
-        with mock.patch("secrets.randbelow", random.Random(0).randrange):  # the seeds of its searches
+    stack, config_path = AsyncExitStack(), path.parent / "config.toml"
+    seeds = mock.patch("secrets.randbelow", random.Random(0).randrange)  # of its searches
+    with nullcontext(shared) if shared else backstage() as (loop, searcher), seeds:
+        performer = Performer(loop)
+        try:
             performer.wait(begin())
             yield performer
-    finally:
-        performer.wait(stack.aclose())
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+        finally:
+            performer.wait(stack.aclose())

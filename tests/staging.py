@@ -2,7 +2,7 @@
 
 import pytest
 import soundfile
-from gear import Gear, staged
+from gear import Gear, backstage, staged
 from msgspec import to_builtins
 from rig import jack_name, jack_server, until
 from sounds import RATE, tone
@@ -29,11 +29,17 @@ def gear(server, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def made(tmp_path_factory):
+def shared():
+    with backstage() as parts:
+        yield parts
+
+
+@pytest.fixture(scope="session")
+def made(tmp_path_factory, shared):
     """A set: in lane 1 a map of patches, two of them pinned, and a tune; in lane 2 a bass line. Each is one bar."""
     folder = tmp_path_factory.mktemp("made")
     soundfile.write(folder / "a tone.wav", tone(seconds=0.3), RATE)
-    with jack_server(), staged(folder / "run.ecotone") as do:
+    with jack_server(), staged(folder / "run.ecotone", shared=shared) as do:
         assert "a tone: C4" in do(f"load {folder}/a tone.wav")
         do("search 0.4")
         do.told("Lane 1 has stopped searching")
@@ -54,9 +60,9 @@ def port():
 
 
 @pytest.fixture
-def do(made, tmp_path, gear, live, port):
+def do(made, shared, tmp_path, gear, live, port):
     settings = ON_GEAR | {("daws", "live"): to_builtins(live.connection(timeout=10))}
-    with staged(tmp_path / "run.ecotone", made, settings, remote.bind(OscSettings(port=port))) as performer:
+    with staged(tmp_path / "run.ecotone", made, settings, remote.bind(OscSettings(port=port)), shared) as performer:
         performer("status")
         yield performer
     until(lambda: not gear.sounding)

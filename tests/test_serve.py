@@ -55,9 +55,9 @@ def test_a_set_reopens_as_it_was_left_when_serve_is_killed(made, tmp_path, gear,
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-1-melody", "format-2"])
-def test_runs_of_every_format_open_as_sets(name, tmp_path, gear):
+def test_runs_of_every_format_open_as_sets(name, tmp_path, gear, shared):
     source = Path(shutil.copy(HERE / f"{name}.ecotone", tmp_path))
-    with staged(tmp_path / "copy" / "run.ecotone", source) as do:
+    with staged(tmp_path / "copy" / "run.ecotone", source, shared=shared) as do:
         if name == "format-2":
             assert do("status").splitlines()[:4] == [
                 "Stopped: 4/4 at 120 bpm (internal), in C major over Am F",
