@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import tempfile
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from bridge import loops
 from bridge.maps import SoundMap, Write
 from bridge.state import LANES, Desk, Music, State
 from evo.errors import UserError
+from evo.files import spare_path
 from evo.melody.collection import KIND as MELODY
 from evo.melody.collection import Collection
 from evo.melody.settings import STYLES
@@ -142,7 +142,7 @@ class Archive:
             try:
                 self._write(state)
             except UserError:
-                self._move(Path(tempfile.mkdtemp(prefix="ecotone-"), RUN_FILE))
+                self._move(spare_path(RUN_FILE))
                 self._write(state)
             finally:
                 self._run.close()

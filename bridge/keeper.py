@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bridge import config
 from bridge.config import Changes
 from evo.errors import explained
+from evo.files import spare_path
 
 if TYPE_CHECKING:
     from bridge.stage import Stage
@@ -73,7 +73,7 @@ class Keeper:
         try:
             await self._save_settings()
         except OSError:
-            self.spare_config = Path(tempfile.mkdtemp(prefix="ecotone-"), self._stage.config_path.name)
+            self.spare_config = spare_path(self._stage.config_path.name)
             with suppress(OSError):
                 shutil.copyfile(self._stage.config_path, self.spare_config)
             config.save(self.spare_config, self._settings)

@@ -30,7 +30,7 @@ class Links:
         self._stage, self._daws = stage, stage.daws
         self.problems: dict[int, str] = {}  # for each lane's route, if it has been tried
         self._ports: dict[str, str] = {}
-        self._lent: dict[int, Route | None] = {}
+        self.lent: dict[int, Route | None] = {}  # by lane, the last route that a device gave it
         self._locks = {lane: asyncio.Lock() for lane in LANES}  # held while a device is being changed
         self._behind: dict[int, tuple[Step, bool]] = {}  # lanes whose patch has moved on since it was pushed
         for lane in LANES:
@@ -104,7 +104,7 @@ class Links:
         if daw and daw not in self._daws.names:
             raise UserError(f"there is no connection {daw!r}. Choose from {', '.join(self._daws.names)}.")
         before = self._stage.config.lane(lane).patches
-        worked = self.problems.get(lane) == "" and before != self._lent.get(lane)  # which must not be saved
+        worked = self.problems.get(lane) == "" and before != self.lent.get(lane)  # which must not be saved
         self._join(lane, route := Route(daw, track, device) if daw else None)
         self._warn_of_clash()
         if not route:
@@ -132,7 +132,7 @@ class Links:
 
     def lend(self, lane: int, route: Route | None) -> None:
         """A route that nobody asked for, and that is therefore not saved."""
-        self._lent[lane] = route
+        self.lent[lane] = route
         self._stage.config = config.changed(self._stage.config, {("lanes", str(lane), "patches"): route})
         self._watch(lane)
         self._warn_of_clash()

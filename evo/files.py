@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def spare_path(name: str) -> Path:
+    """In a new temporary folder, for a file that its own disk will not take."""
+    return Path(tempfile.mkdtemp(prefix="ecotone-"), name)
 
 
 def digest(path: Path) -> str:

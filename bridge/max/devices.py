@@ -45,7 +45,6 @@ class Devices:
         self._peers: dict[str, Peer] = {}  # by token
         self.lanes = stage.daws.max_devices
         self._cues: dict[int, tuple[Steps, int]] = {}  # each with the steps on whose multiples it may take over
-        self._lent: dict[int, Route | None] = {}
         self._datagrams = 0, 0  # a second, and how many came in it
         self._warned = False
         stage.notice.others.append(self._notice)
@@ -165,8 +164,7 @@ class Devices:
             by_sysex = dexeds == [lane] and self._stage.music.lane(lane).synth == DX7.key
             route = Route("dexed") if by_sysex else self.route(lane)
             present = self._stage.config.lane(lane).patches
-            if present != route and present in (None, self._lent.get(lane)):
-                self._lent[lane] = route
+            if present != route and present in (None, self._stage.links.lent.get(lane)):
                 self._stage.links.lend(lane, route)
 
     # To the devices

@@ -4,7 +4,6 @@ A line of the journal is a tick, a lane and a message in hexadecimal. A meta mes
 """
 
 import os
-import tempfile
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from threading import Lock
 from mido import Message, MetaMessage, MidiFile, MidiTrack, bpm2tempo
 
 from bridge.midi.messages import BEAT, NOTE_OFF, NOTE_ON, bar_ticks, ending
-from evo.files import replacing
+from evo.files import replacing, spare_path
 
 SAVE_EVERY = 0.25  # seconds
 JOURNAL = ".journal"
@@ -78,7 +77,7 @@ class Take:
             try:
                 _write(journal, self.path)
             except OSError:
-                return _write(journal, Path(tempfile.mkdtemp(prefix="ecotone-"), self.path.name))
+                return _write(journal, spare_path(self.path.name))
             self._journal.unlink(missing_ok=True)
             return self.path
 
